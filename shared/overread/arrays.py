@@ -1,0 +1,30 @@
+"""The array type and the few array formulas that both fitting and serving use."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_CELLS_AT_ONCE = 4_000_000  # 32 MB of distances
+
+
+def log_softmax(scores: Array) -> Array:
+    """Log probabilities along the last axis."""
+    shifted: Array = scores - scores.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
+
+
+def squared_distances(queries: Array, cases: Array) -> Iterator[Array]:
+    """Squared Euclidean distances to every case, for a few queries at a time to bound memory."""
+    norms = np.einsum("ij,ij->i", cases, cases)
+    step = max(1, _CELLS_AT_ONCE // len(cases))
+    for start in range(0, len(queries), step):
+        some = queries[start : start + step]
+        squares = (-2 * some) @ cases.T
+        squares += norms
+        squares += np.einsum("ij,ij->i", some, some)[:, None]
+        yield np.maximum(squares, 0, out=squares)

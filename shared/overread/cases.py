@@ -1,0 +1,71 @@
+"""One patient's input, before anything is computed from it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from overread.errors import Rejected
+
+T = TypeVar("T")
+Value = float | str | None
+
+MAX_FILE_BYTES = 512 * 2**20
+
+
+@dataclass(frozen=True)
+class File:
+    """A named file, on disk or already in memory."""
+
+    name: str
+    content: Path | bytes
+
+    @classmethod
+    def at(cls, path: str | Path) -> "File":
+        return cls(str(path), Path(path))
+
+    def read(self) -> bytes:
+        data = self.content
+        if isinstance(data, Path):
+            try:
+                if data.stat().st_size > MAX_FILE_BYTES:
+                    cause = f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB. Split or shrink it."
+                    raise Rejected(self.name, "too-large", cause)
+                data = data.read_bytes()
+            except OSError as error:
+                cause = f"the file cannot be opened ({error.strerror})."
+                raise Rejected(self.name, "unreadable-file", cause) from error
+        if not data:
+            raise Rejected(self.name, "empty-file", "the file is empty. Save or copy it again.")
+        return data
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """Either `files` (images, volumes) or `measurements` (a row of `table`), and what is known of them."""
+
+    source: str
+    files: Sequence[File] = ()
+    measurements: Mapping[str, Value] = field(default_factory=dict)
+    label: str | None = None
+    patient: str | None = None
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+    table: str | None = None
+
+    def rejection(self, code: str, cause: str) -> Rejected:
+        if self.table is None:
+            return Rejected(self.source, code, cause)
+        return Rejected(self.table, code, f"row {self.source}: {cause}", self.source)
+
+
+def sift(entries: Iterable[Case | Rejected], work: Callable[[Case], T]) -> tuple[list[T], dict[int, Rejected]]:
+    """The results of the cases that `work` accepts, and by their place the rejections of all others."""
+    results, rejected = [], {}
+    for place, entry in enumerate(entries):
+        try:
+            if isinstance(entry, Rejected):
+                raise entry
+            results.append(work(entry))
+        except Rejected as error:
+            rejected[place] = error.with_traceback(None)
+    return results, rejected

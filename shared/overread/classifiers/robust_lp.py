@@ -1,0 +1,80 @@
+"""Bennett and Mangasarian's robust linear program, and its tree of planes."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.optimize import linprog
+from sklearn.utils._param_validation import Interval
+
+from overread.arrays import Array
+from overread.classifiers.base import COUNT, Classifier, targets
+from overread.errors import CannotTrain
+from overread.frozen.predictors import Planes
+
+
+def robust_plane(X: Array, positive: Array, l1: float) -> Array:
+    """The plane (w, -gamma) between the m positive cases A and the k others B that solves
+
+        minimise  sum(y) / m + sum(z) / k + l1 * |w|_1
+        so that   A w - gamma + y >= 1,   B w - gamma - z <= -1,   y, z >= 0.
+
+    HiGHS is given the dual, which has a row for each feature instead of one for each case.
+    The plane is that dual's multipliers.
+    """
+    n, d = X.shape
+    signed = np.where(positive, 1.0, -1.0)[:, None] * np.column_stack([X, np.ones(n)])
+    # Scaled by n, so that the bounds stay far above the solver's tolerance.
+    caps = n / np.where(positive, positive.sum(), n - positive.sum())
+    solved = linprog(
+        np.concatenate([-np.ones(n), np.zeros(d)]),
+        A_eq=np.hstack([signed.T, np.eye(d + 1, d)]),
+        b_eq=np.zeros(d + 1),
+        bounds=np.vstack([np.column_stack([np.zeros(n), caps]), np.tile([-l1 * n, l1 * n], (d, 1))]),
+        method="highs",
+        options={"presolve": False},
+    )
+    if not solved.success:
+        raise CannotTrain(f"The linear program could not be solved: {solved.message}")
+    return np.asarray(-solved.eqlin.marginals)
+
+
+class RobustLP(Classifier):
+    """Separating planes that minimise each class's mean distance on the wrong side.
+
+    A side that still holds both classes is split again, to `max_depth` planes deep, as long as the
+    new plane makes fewer errors there (the multisurface method, MSM-T). `l1` drives weights to zero,
+    and assumes features of like scale. More than two classes are each set against the rest.
+    """
+
+    kind = "lp"
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "l1": [Interval(Real, 0, None, closed="left")],
+        "max_depth": [COUNT],
+    }
+
+    def __init__(self, l1: float = 0.0, max_depth: int = 1) -> None:
+        self.l1 = l1
+        self.max_depth = max_depth
+
+    def freeze(self, X: Array, y: Array) -> Planes:
+        planes: list[Array] = []
+        children: list[list[int]] = []
+
+        def grow(X: Array, positive: Array, depth: int, errors: float) -> int:
+            plane = robust_plane(X, positive, self.l1)
+            above = X @ plane[:-1] + plane[-1] > 0
+            wrong = above != positive
+            if wrong.sum() >= errors:
+                return -1
+            index = len(planes)
+            planes.append(plane)
+            children.append([-1, -1])
+            for branch, side in enumerate((~above, above)):
+                if depth < self.max_depth and 0 < wrong[side].sum() < side.sum():
+                    children[index][branch] = grow(X[side], positive[side], depth + 1, wrong[side].sum())
+            return index
+
+        roots = np.array([grow(X, target, 1, np.inf) for target in targets(y)])
+        stacked = np.column_stack(planes)
+        return Planes(stacked[:-1], stacked[-1], np.array(children), roots)

@@ -1,0 +1,83 @@
+"""Frozen steps: each maps a (cases, inputs) matrix to a (cases, outputs) matrix."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.frozen.storage import Part
+
+
+class Step(Part, ABC):
+    @abstractmethod
+    def __call__(self, X: Array) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Step):
+    kind = "chain"
+    steps: tuple[Step, ...]
+
+    def __call__(self, X: Array) -> Array:
+        for step in self.steps:
+            X = step(X)
+        return X
+
+
+@dataclass(frozen=True, eq=False)
+class Take(Step):
+    kind = "take"
+    columns: Array
+
+    def __call__(self, X: Array) -> Array:
+        return X[:, self.columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Affine(Step):
+    kind = "affine"
+    weights: Array
+    offsets: Array
+
+    def __call__(self, X: Array) -> Array:
+        return np.asarray(X @ self.weights + self.offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace(Step):
+    """Coordinates on orthonormal `components`, then optionally the distance from their span."""
+
+    kind = "subspace"
+    mean: Array
+    components: Array
+    residual: bool
+
+    def __call__(self, X: Array) -> Array:
+        centred = X - self.mean
+        coordinates = np.asarray(centred @ self.components.T, np.float64)
+        if not self.residual:
+            return coordinates
+        left = np.square(centred).sum(axis=1, dtype=np.float64) - np.square(coordinates).sum(axis=1)
+        return np.column_stack([coordinates, np.sqrt(np.maximum(left, 0))])
+
+
+@dataclass(frozen=True, eq=False)
+class Encode(Step):
+    """A table's variables as comparable numbers.
+
+    Output j comes from input `sources[j]`: the number itself where `levels[j]` is NaN, and otherwise
+    whether the input is that category. A missing input gives `fills[j]`. Then it is standardised.
+    """
+
+    kind = "encode"
+    sources: Array
+    levels: Array
+    fills: Array
+    centres: Array
+    gains: Array
+
+    def __call__(self, X: Array) -> Array:
+        inputs = X[:, self.sources]
+        values = np.where(np.isnan(self.levels), inputs, inputs == self.levels)
+        return np.asarray((np.where(np.isnan(inputs), self.fills, values) - self.centres) * self.gains)

@@ -1,0 +1,47 @@
+"""Measure one case with no model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.cases import Case, File
+from overread.modality import Modality, Options, find_modality
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A case's blocks, the named numbers among them, and its pictures as file contents."""
+
+    blocks: Mapping[str, Array]
+    scalars: Mapping[str, float | None]
+    pictures: Mapping[str, bytes]
+
+
+def measure_blocks(
+    modality: Modality, names: Iterable[str], arrays: Mapping[str, Array], options: Options
+) -> dict[str, Array]:
+    return {name: np.asarray(modality.measurer.measure(name, arrays, options), np.float32) for name in names}
+
+
+def named_scalars(modality: Modality, blocks: Mapping[str, Array]) -> dict[str, float | None]:
+    return {
+        name: float(str(value)) if np.isfinite(value) else None  # str gives float32's shortest form
+        for block in modality.blocks
+        if block.scalars
+        for name, value in zip(block.scalars, blocks[block.name], strict=True)
+    }
+
+
+def measure(modality: str, case: Case | str | Path, options: Mapping[str, Any] | None = None) -> Measured:
+    """Measure a case, or the file at a path. Raises `Rejected` for input that cannot be used."""
+    kind = find_modality(modality)
+    settings = kind.parse_options(options or {})
+    if not isinstance(case, Case):
+        case = Case(str(case), [File.at(case)])
+    prepared = kind.measurer.preprocess(case, settings)
+    blocks = measure_blocks(kind, (block.name for block in kind.blocks), prepared.arrays, settings)
+    return Measured(blocks, named_scalars(kind, blocks), prepared.pictures)

@@ -1,0 +1,135 @@
+"""The protocol that a modality follows, and the registry that finds one by its entry point."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from overread.errors import WrongCall
+
+if TYPE_CHECKING:
+    from overread.arrays import Array
+    from overread.cases import Case
+    from overread.validation.search import Recipe, Shape
+
+_ENTRY_POINTS = "overread.modalities"
+
+
+class Options(BaseModel):
+    """The options of every modality. A modality subclasses this to add its own."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    threshold: float | None = Field(None, ge=0, le=1, description="Similarity below which a case is unknown.")
+    coverage: float = Field(0.9, ge=0.5, lt=1, description="How often `plausible` holds the true class.")
+
+
+@dataclass(frozen=True)
+class Block:
+    """One cached result of measuring. Raise `version` whenever its numbers change.
+
+    `scalars` names the numbers of a block that people read; it is empty for a plain array.
+    `options` names the options that change the block, which become part of its cache key.
+    """
+
+    name: str
+    version: int
+    scalars: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Named arrays to measure, and files to look at, named `artifact.suffix`."""
+
+    arrays: Mapping[str, Array]
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class Measurer(Protocol):
+    """The module that turns files into numbers. None of it learns from other cases."""
+
+    def preprocess(self, case: Case, options: Any) -> Prepared:
+        """Decode, check and align one case, or raise `Rejected`."""
+
+    def measure(self, block: str, arrays: Mapping[str, Array], options: Any) -> Array:
+        """One block of one case."""
+
+    def view(self, name: str, blocks: Mapping[str, Array]) -> Array:
+        """The (cases, numbers) matrix that a recipe starts from, given each block stacked by case."""
+
+    def duplicates(self, blocks: Mapping[str, Array]) -> Array:
+        """(pairs, 2) indices of cases that are copies of each other, re-encoded ones too."""
+
+
+class Learner(Protocol):
+    """The module that lists what validation may choose from."""
+
+    def search_space(self, options: Any, shape: Shape) -> list[Recipe]:
+        """Candidate pipelines, with the default first, and at least one for each kind of classifier."""
+
+
+@dataclass(frozen=True)
+class Modality:
+    """A description that imports no science: it names the modules that hold it.
+
+    A modality without a measurer takes rows of a table as its cases. `unknown_share` is the share
+    of held-out cases whose distance sets the default threshold, and `unknown_margin` stretches it.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    learner_module: str
+    measurer_module: str | None = None
+    blocks: tuple[Block, ...] = ()
+    options: type[Options] = Options
+    quick: bool = True
+    unknown_share: float = 0.01
+    unknown_margin: float = 1.5
+
+    @property
+    def takes_rows(self) -> bool:
+        return self.measurer_module is None
+
+    @property
+    def measurer(self) -> Measurer:
+        if self.measurer_module is None:
+            raise WrongCall(f"The modality {self.name} takes rows, which need no measuring.")
+        return cast(Measurer, import_module(self.measurer_module))
+
+    @property
+    def learner(self) -> Learner:
+        return cast(Learner, import_module(self.learner_module))
+
+    def parse_options(self, given: Mapping[str, Any]) -> Options:
+        try:
+            return self.options.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise WrongCall(
+                f"Option {first['loc'][0]}={first['input']}: {first['msg']}. "
+                f"The options of {self.name} are {', '.join(self.options.model_fields)}."
+            ) from error
+
+    def block_keys(self, options: Options) -> dict[str, str]:
+        """For each block, the key under which it is cached."""
+        values = options.model_dump(mode="json")
+        return {b.name: json.dumps([b.version, *(values[name] for name in b.options)]) for b in self.blocks}
+
+
+def modality_names() -> list[str]:
+    return sorted(entry_points(group=_ENTRY_POINTS).names)
+
+
+@cache
+def find_modality(name: str) -> Modality:
+    for entry in entry_points(group=_ENTRY_POINTS, name=name):
+        return cast(Modality, entry.load())
+    raise WrongCall(f"There is no modality {name!r}. Choose one of: {', '.join(modality_names())}.")

@@ -1,0 +1,46 @@
+"""What all reducers share."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from overread.arrays import Array
+from overread.frozen.steps import Step
+
+
+class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A subclass gives `freeze`. Fitting stores its result as `step_`."""
+
+    needs_labels: ClassVar[bool] = False
+    takes_missing: ClassVar[bool] = False
+
+    @abstractmethod
+    def freeze(self, X: Array, y: Array) -> Step:
+        """Fit to checked (cases, columns) data and class numbers, leaving the estimator unchanged."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._validate_params()
+        if self.needs_labels:
+            X, y = validate_data(self, X, y, dtype=np.float64)
+            y = np.unique(y, return_inverse=True)[1]
+        else:
+            X = validate_data(self, X, dtype=np.float64, ensure_all_finite=self._finite)
+        self.step_ = self.freeze(X, y)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.step_(validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=self._finite))
+
+    @property
+    def _finite(self) -> bool | str:
+        return "allow-nan" if self.takes_missing else True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.needs_labels
+        tags.input_tags.allow_nan = self.takes_missing
+        return tags

@@ -1,0 +1,65 @@
+"""What the text of a cell means: a number, a category or a gap."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from overread.cases import Value
+
+_MISSING = {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "missing"}  # noqa: RUF001
+_SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
+_LARGEST = 1e100  # its square still fits a float
+
+# A limit such as "<5" counts as its bound, and "12 %" as 12.
+_NOISE = re.compile(r"^[<>≤≥]=?|%$|(?<=\d)['’ ](?=\d{3})| ")  # noqa: RUF001
+_NUMBERS = {
+    ".": re.compile(r"[+-]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[+-]?\d+)?"),
+    ",": re.compile(r"[+-]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)(e[+-]?\d+)?"),
+}
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in _MISSING
+
+
+def number(text: str, decimal_mark: str = ".") -> float | None:
+    digits = _NOISE.sub("", unicodedata.normalize("NFKC", text).replace("−", "-").lower())  # noqa: RUF001
+    if not _NUMBERS[decimal_mark].fullmatch(digits):
+        return None
+    return float(digits.replace("," if decimal_mark == "." else ".", "").replace(",", "."))
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that some number among the texts can only be read with. `1,234` proves neither."""
+    marks = set()
+    for text in texts:
+        if "," in text or ("." in text and "." not in marks):
+            readable = [mark for mark in ".," if number(text, mark) is not None]
+            if len(readable) == 1:
+                marks.add(readable[0])
+    return marks
+
+
+def value(cell: Value, decimal_mark: str = ".") -> Value:
+    """A finite number, text, or None for a gap."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        if is_missing(text):
+            return None
+        parsed = number(text, decimal_mark)
+        return parsed if parsed is not None and abs(parsed) < _LARGEST else text
+    if cell is None or math.isnan(cell):
+        return None
+    return float(cell) if abs(cell) < _LARGEST else str(cell)
+
+
+def as_text(cell: object) -> str:
+    """A spreadsheet's cell as its user sees it: the number 1 is `1`, not `1.0`."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def category(cell: float | str) -> str:
+    """Equal for `Yes`, `yes` and `Y`."""
+    text = " ".join(unicodedata.normalize("NFKC", as_text(cell)).casefold().split())
+    return _SYNONYMS.get(text, text)

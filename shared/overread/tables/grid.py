@@ -1,0 +1,97 @@
+"""A file's cells as text, before anything is known of headers or types."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePath
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from overread.cases import File
+from overread.errors import Rejected
+from overread.tables.cells import as_text
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
+MAX_CELLS = 50_000_000
+
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_UNPACKED_BYTES = 2 * 2**30
+_ROWS_TO_SNIFF = 60
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`delimiter` is None for a workbook, whose numbers need no decimal mark."""
+
+    rows: list[list[str]]
+    delimiter: str | None
+
+
+def read_grid(file: File) -> Grid:
+    data = file.read()
+    return _workbook(file.name, data) if data.startswith((_ZIP, _OLE)) else _delimited(file.name, data)
+
+
+def _not_a_table(name: str) -> Rejected:
+    if PurePath(name).suffix.lower() in WORKBOOKS:
+        return Rejected(name, "damaged-file", "the workbook is cut off, damaged or protected. Save it again.")
+    return Rejected(name, "wrong-kind-of-file", "this is not a table. Give a CSV, TSV or Excel file.")
+
+
+def _too_large(name: str) -> Rejected:
+    return Rejected(name, "too-large", f"the table has more than {MAX_CELLS:,} cells. Split it.")
+
+
+def _workbook(name: str, data: bytes) -> Grid:
+    """The visible sheet that holds the table; cover sheets and notes are far smaller."""
+    try:
+        if data.startswith(_ZIP):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > _UNPACKED_BYTES:
+                    raise _too_large(name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = sorted(map(book.get_sheet_by_name, visible), key=lambda sheet: -sheet.height * sheet.width)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise _not_a_table(name) from error
+    if not sheets:
+        return Grid([], None)
+    first, *others = sheets
+    if first.height * first.width > MAX_CELLS:
+        raise _too_large(name)
+    for other in others:
+        if other.width >= max(3, first.width / 2) and other.height > 1:
+            cause = f"the sheets {first.name!r} and {other.name!r} both hold a table. Save each on its own."
+            raise Rejected(name, "several-tables", cause)
+    return Grid([[as_text(cell) for cell in row] for row in first.to_python(skip_empty_area=False)], None)
+
+
+def _delimited(name: str, data: bytes) -> Grid:
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    text = str(decoded).removeprefix("\ufeff").rstrip("\x1a\0")
+    if decoded is None or re.search(r"[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
+        raise _not_a_table(name)
+
+    def rows(delimiter: str) -> "csv._reader":  # type: ignore[name-defined]
+        return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+    def regularity(delimiter: str) -> int:
+        widths = Counter(len(row) for row in islice(rows(delimiter), _ROWS_TO_SNIFF) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    try:
+        delimiter = max("\t;|,", key=regularity)  # a tie is not the comma's: it may be the decimal mark
+        delimiter = delimiter if regularity(delimiter) else ","
+        if text.count(delimiter) + text.count("\n") > MAX_CELLS:
+            raise _too_large(name)
+        seen: dict[str, str] = {}  # equal cells share one string
+        cells = [[seen.get(cell) or seen.setdefault(cell, cell.strip()) for cell in row] for row in rows(delimiter)]
+    except csv.Error as error:
+        raise Rejected(name, "damaged-file", "a quotation mark is never closed. Save it again.") from error
+    return Grid(cells, delimiter)

@@ -1,0 +1,67 @@
+"""A table's rows as cases."""
+
+from dataclasses import dataclass
+
+from overread.cases import Case, File
+from overread.errors import Rejected
+from overread.tables.names import name_key
+from overread.tables.table import Table, read_table
+
+LABEL_COLUMN = "label"
+_PATIENT_NAMES = ("patient id", "patientid", "patient", "subject id", "subject", "mrn")
+_ID_NAMES = ("id", "case id", "sample id", "record id", *_PATIENT_NAMES)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A case or a rejection for each row, in the file's order."""
+
+    entries: list[Case | Rejected]
+    id_column: str | None
+
+
+def find_id(table: Table) -> str | None:
+    return _first_named(table, _ID_NAMES)
+
+
+def find_patient(table: Table) -> str | None:
+    return _first_named(table, _PATIENT_NAMES)
+
+
+def _first_named(table: Table, keys: tuple[str, ...]) -> str | None:
+    names = {name_key(name): name for name in table.columns}
+    return next((names[key] for key in keys if key in names), None)
+
+
+def labelled_rows(file: File, label: str | None = None, id_column: str | None = None) -> Rows:
+    """Rows to train on. A column named like an id is one, unless `id_column` names another."""
+    table = read_table(file)
+    labels = table.require(label or LABEL_COLUMN, "Name the column of labels with --label.")
+    return _rows(table, labels, table.require(id_column) if id_column else find_id(table))
+
+
+def rows_to_read(file: File, id_column: str | None) -> list[Case | Rejected]:
+    """Rows named by the model's id column where the table has it, or the whole file's rejection."""
+    try:
+        table = read_table(file)
+        return _rows(table, None, (table.find(id_column) if id_column else None) or find_id(table)).entries
+    except Rejected as rejected:
+        return [rejected]
+
+
+def _rows(table: Table, label: str | None, id_column: str | None) -> Rows:
+    patient = find_patient(table) or id_column
+    names = [name for name in table.columns if name in (id_column, patient) or name_key(name) in _ID_NAMES]
+    ids = {name: table.texts(name) for name in names if name != label}
+    columns = table.values(name for name in table.columns if name != label and name not in ids)
+    entries: list[Case | Rejected] = []
+    texts = zip(table.texts(label), table.texts(id_column), table.texts(patient), strict=True)
+    for index, (its_label, its_id, its_patient) in enumerate(texts):
+        source = its_id or str(index + 1)
+        if index in table.faults:
+            entries.append(Rejected(table.name, "broken-row", f"row {index + 1} {table.faults[index]}", source))
+        else:
+            row = {name: column[index] for name, column in columns.items()}
+            attributes = {name: column[index] for name, column in ids.items()}
+            entries.append(Case(source, (), row, its_label, its_patient or its_id, attributes, table.name))
+    return Rows(entries, id_column)

@@ -1,0 +1,1 @@
+"""Honest figures: everything that is learned is learned inside the training folds."""

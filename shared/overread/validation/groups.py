@@ -1,0 +1,43 @@
+"""Which cases must stay in one fold."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from overread.arrays import Array
+
+_FEW_COPIES = 5
+_IMPROBABLE = 0.01
+
+
+def equal_pairs(keys: Iterable[Hashable]) -> Array:
+    """Pairs that link each case to the first with the same key. None links nothing."""
+    first: dict[Hashable, int] = {}
+    pairs = [(first.setdefault(key, index), index) for index, key in enumerate(keys) if key is not None]
+    return np.array(pairs, int).reshape(-1, 2)
+
+
+def duplicate_rows(X: Array) -> Array:
+    """Pairs of identical rows, except for patterns that many patients share by chance.
+
+    In a table of a few yes/no columns every row has many twins. Holding those out together would
+    test only on patterns never seen, so a common pattern counts as a copy only when independent
+    columns would be unlikely to produce it.
+    """
+    codes = np.empty(X.shape, np.int32)
+    log_chance = np.full(len(X), np.log(len(X)))
+    for index, column in enumerate(X.T):
+        _, codes[:, index], counts = np.unique(column, return_inverse=True, return_counts=True)
+        log_chance += np.log(counts[codes[:, index]] / len(X))
+    pairs = equal_pairs(row.tobytes() for row in codes)
+    twins = np.bincount(pairs[:, 0])[pairs[:, 0]]
+    return np.asarray(pairs[(twins <= _FEW_COPIES) | (log_chance < np.log(_IMPROBABLE))])
+
+
+def join_groups(cases: int, *links: Array) -> Array:
+    """A group number for each case, shared by all cases that a chain of pairs connects."""
+    pairs = np.vstack(links)
+    graph = coo_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), shape=(cases, cases))
+    return np.asarray(connected_components(graph, directed=False)[1])
