@@ -1,0 +1,194 @@
+"""The gateway's routes as methods."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from overread.cases import File, Value
+from overread.errors import OverreadError
+from overread.results import Problem, Status
+from overread_client import schemas as s
+
+T = TypeVar("T", bound=BaseModel)
+Upload = File | str | Path
+
+UNFINISHED = ("queued", "running")
+_WAIT = {"Prefer": "wait=60"}
+_POLL_S = 0.05
+
+
+class GatewayError(OverreadError):
+    """The gateway refused a call. `problem` says why."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.detail)
+        self.code, self.status = problem.type.rpartition(":")[2], problem.status
+
+
+class Client:
+    """One connection pool, safe to share between threads. Network faults raise `httpx.TransportError`."""
+
+    def __init__(self, url: str, api_key: str, timeout_s: float = 600) -> None:
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {api_key}"},
+            timeout=httpx.Timeout(timeout_s, connect=10),
+            # A proxy from the environment must not be sent what is meant for this machine.
+            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+            verify=url.startswith("https"),  # loading the certificates takes longer than a reading
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def modalities(self) -> Iterator[s.Modality]:
+        return self._pages(s.Modality, "modalities")
+
+    def create_cohort(self, name: str, modality: str, options: Mapping[str, Any] | None = None) -> s.Cohort:
+        """Create a cohort, or get it if it exists with this modality."""
+        body = {"name": name, "modality": modality, "options": options or {}}
+        return self._call(s.Cohort, "POST", "cohorts", json=body)
+
+    def cohort(self, name: str) -> s.Cohort:
+        return self._call(s.Cohort, "GET", "cohorts", name)
+
+    def cohorts(self) -> Iterator[s.Cohort]:
+        return self._pages(s.Cohort, "cohorts")
+
+    def add_case(self, cohort: str, *case: Upload | Mapping[str, Value], label: str, **about: Any) -> s.Case:
+        """Add one case: its files, or its row. Keywords are `source`, `patient`, `attributes` and `key`."""
+        return self._call(s.Case, "POST", "cohorts", cohort, "cases", **_body(case, {"label": label, **about}))
+
+    def add_table(self, cohort: str, table: Upload, label: str | None = None, id_column: str | None = None) -> s.Import:
+        """Add each labelled row of a table. Sending it again adds nothing."""
+        body = _body([table], {"label": label, "id_column": id_column})
+        return self._call(s.Import, "POST", "cohorts", cohort, "tables", **body)
+
+    def remove_case(self, cohort: str, case_id: str) -> None:
+        """Take a case out of a cohort. It stays in the record and in the models trained on it."""
+        self._send("DELETE", "cohorts", cohort, "cases", case_id)
+
+    def cases(self, cohort: str, status: Status | None = None) -> Iterator[s.Case]:
+        return self._pages(s.Case, "cohorts", cohort, "cases", status=status)
+
+    def case(self, case_id: str) -> s.Case:
+        return self._call(s.Case, "GET", "cases", case_id)
+
+    def start_training(self, training: s.Training, idempotency_key: str | None = None) -> s.Job:
+        body = training.model_dump(mode="json", exclude_unset=True)
+        return self._call(s.Job, "POST", "models", json=body, headers=_given({"Idempotency-Key": idempotency_key}))
+
+    def job(self, job_id: str) -> s.Job:
+        return self._call(s.Job, "GET", "jobs", job_id)
+
+    def jobs(self, status: Status | None = None) -> Iterator[s.Job]:
+        return self._pages(s.Job, "jobs", status=status)
+
+    def wait_for_model(self, job: s.Job, watch: Callable[[s.Job], None] = lambda job: None) -> s.Model:
+        while (job := self.job(job.id)).status in UNFINISHED:
+            watch(job)
+            time.sleep(_POLL_S)
+        if job.problem:
+            raise GatewayError(job.problem)
+        return self.model(job.model or "")
+
+    def train(self, name: str, **training: Any) -> s.Model:
+        """Train on a stored cohort and wait. Keywords are the fields of `schemas.Training`."""
+        return self.wait_for_model(self.start_training(s.Training(name=name, **training)))
+
+    def model(self, name: str) -> s.Model:
+        """The live version of `name`, or the one that `name@2` names."""
+        return self._call(s.Model, "GET", "models", name)
+
+    def models(self) -> Iterator[s.Model]:
+        return self._pages(s.Model, "models")
+
+    def versions(self, name: str) -> Iterator[s.Model]:
+        return self._pages(s.Model, "models", name, "versions")
+
+    def make_live(self, name: str, version: int) -> s.Model:
+        return self._call(s.Model, "PUT", "models", name, "live", json={"version": version})
+
+    def read(
+        self, model: str, *case: Upload | Mapping[str, Value], threshold: float | None = None, **about: Any
+    ) -> s.Reading:
+        """Read one case, given its files or its row. Keywords are `source`, `patient` and `attributes`."""
+        call = {"headers": _WAIT, "params": _given({"threshold": threshold}), **_body(case, about)}
+        return self._finished(self._call(s.Reading, "POST", "models", model, "readings", **call))
+
+    def read_batch(
+        self, model: str, *cases: Upload | Mapping[str, Value], threshold: float | None = None
+    ) -> list[s.Reading]:
+        """Read many cases: rows, tables of rows, or files that are each a case."""
+        rows = [{"measurements": dict(case)} for case in cases if isinstance(case, Mapping)]
+        body = {"json": {"rows": rows}} if len(rows) == len(cases) else _body(cases, {})
+        call = {"headers": _WAIT, "params": _given({"threshold": threshold}), **body}
+        batch = self._call(s.Readings, "POST", "models", model, "readings", "batch", **call)
+        return [self._finished(reading) for reading in batch.items]
+
+    def reading(self, reading_id: str) -> s.Reading:
+        return self._call(s.Reading, "GET", "readings", reading_id)
+
+    def readings(self, model: str | None = None, patient: str | None = None) -> Iterator[s.Reading]:
+        return self._pages(s.Reading, "readings", model=model, patient=patient)
+
+    def artifact(self, artifact_id: str) -> bytes:
+        return self._send("GET", "artifacts", artifact_id).content
+
+    def _finished(self, reading: s.Reading) -> s.Reading:
+        while reading.status in UNFINISHED:
+            reading = self._call(s.Reading, "GET", "readings", reading.id, headers=_WAIT)
+        return reading
+
+    def _pages(self, kind: type[T], *path: str, **params: Any) -> Iterator[T]:
+        page_of: Any = s.Page
+        while True:
+            page = self._call(page_of[kind], "GET", *path, params=_given({"limit": 500, **params}))
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            params["cursor"] = page.next_cursor
+
+    def _call(self, kind: type[T], method: str, *path: str, **request: Any) -> T:
+        return kind.model_validate_json(self._send(method, *path, **request).content)
+
+    def _send(self, method: str, *path: str, **request: Any) -> httpx.Response:
+        response = self._http.request(method, "/".join(["v1", *(quote(p, safe="@") for p in path)]), **request)
+        if response.is_success:
+            return response
+        try:
+            problem = Problem.model_validate_json(response.content)
+        except ValidationError:  # a proxy's own page
+            problem = Problem.of("http-error", f"{response.url} answered {response.status_code}.", response.status_code)
+        raise GatewayError(problem)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _body(case: Sequence[Upload | Mapping[str, Value]], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON for a row, and a form for files."""
+    if len(case) == 1 and isinstance(case[0], Mapping):
+        row = {name: None if value != value else value for name, value in case[0].items()}  # NaN is a gap
+        return {"json": {"measurements": row, **_given(fields)}}
+    files = []
+    for upload in case:
+        if isinstance(upload, Mapping):
+            raise TypeError("Give either one row or files.")
+        file = upload if isinstance(upload, File) else File.at(upload)
+        files.append(("file", (file.name.encode(errors="replace").decode(), file.read())))
+    form = {name: json.dumps(dict(v)) if isinstance(v, Mapping) else v for name, v in _given(fields).items()}
+    return {"files": files, "data": form}

@@ -1,0 +1,171 @@
+"""The objects that the gateway takes and gives."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from overread import results
+from overread.cases import Value
+from overread.plan import Plan
+from overread.results import LeftOut, Problem, Status
+
+T = TypeVar("T")
+
+NAME_PATTERN = r"^\w[\w .\-]{0,63}$"
+MAX_BATCH = 10_000
+
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN), Field(examples=["breast"])]
+Id = Annotated[str, StringConstraints(max_length=32), Field(examples=["19a3f0c2d41e7b009f2c55e1a07d3c48"])]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=1024, strip_whitespace=True)]
+Cell = Annotated[float, Field(strict=True, allow_inf_nan=False)] | Annotated[str, Field(max_length=1024)] | bool | None
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+
+
+class Modality(BaseModel):
+    name: str = Field(examples=["face"])
+    takes_rows: bool
+    suffixes: list[str]
+    options: dict[str, Any] = Field(description="The options' JSON Schema.")
+
+
+class NewCohort(Request):
+    name: Name
+    modality: Text = Field(examples=["table"])
+    options: dict[str, Any] = Field({}, description="The options with which new cases are measured.")
+
+
+class Cohort(BaseModel):
+    name: Name
+    modality: str = Field(examples=["table"])
+    options: dict[str, Any]
+    id_column: str | None
+    cases: int = Field(examples=[569])
+    labels: dict[str, int] = Field(examples=[{"benign": 357, "malignant": 212}])
+    created: datetime
+
+
+class About(Request):
+    """What is known of a case besides its files or measurements."""
+
+    source: Text | None = Field(None, description="What to call it. By default, its file's name.")
+    patient: Text | None = Field(None, examples=["P-1042"])
+    attributes: dict[str, Cell] = Field({}, examples=[{"age": 61, "site": "north"}])
+
+
+class Row(About):
+    measurements: dict[str, Cell] = Field(examples=[{"mean radius": 17.99, "mean texture": 10.38}])
+
+
+class Rows(Request):
+    rows: list[Row] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Membership(About):
+    label: Text = Field(examples=["malignant"])
+    key: Text | None = Field(None, description="A case sent again under its key is updated, not added.")
+
+
+class LabelledRow(Membership, Row):
+    pass
+
+
+class TableColumns(Request):
+    label: Text | None = Field(None, description="The column of labels. By default, `label`.")
+    id_column: Text | None = Field(None, description="The column that names each row's patient.")
+
+
+class Artifact(BaseModel):
+    id: Id
+    kind: Literal["upload", "picture"]
+    name: str = Field(examples=["crop.png"])
+    size: int
+    sha256: str
+
+
+class Case(BaseModel):
+    id: Id
+    source: str = Field(examples=["a.jpg"])
+    modality: str = Field(examples=["face"])
+    status: Status = Field(description="How far measuring has come.")
+    label: str | None = Field(None, description="Its label in the cohort that was asked for.")
+    key: str | None = None
+    patient: str | None
+    attributes: dict[str, Value]
+    measurements: dict[str, Value]
+    artifacts: list[Artifact]
+    problem: Problem | None
+    created: datetime
+
+
+class Import(BaseModel):
+    """What became of a table's rows."""
+
+    cases: list[Id]
+    unlabelled: int
+    rejected: list[results.Reading]
+    id_column: str | None
+
+
+class Training(Plan):
+    name: Name
+    cohort: Name | None = Field(None, description="By default, the cohort with the model's name.")
+    cases: list[Id] | None = Field(
+        None,
+        description="Train on exactly these cases of the cohort. Without it, on the whole cohort, "
+        "keeping the last version's group, columns, classes and options unless they are given.",
+    )
+    live: bool = Field(False, description="Make the new version live. A name's first version always is.")
+    left_out: LeftOut = Field(LeftOut(), description="Inputs that never became cases, for the model to count.")
+
+
+class Model(results.Summary):
+    name: Name
+    version: int = Field(examples=[1])
+    live: bool
+    cohort: str
+    weights: Id = Field(description="The artifact that `overread.load` opens.")
+    created: datetime
+
+
+class Live(Request):
+    version: int = Field(ge=1, lt=2**31, examples=[2])
+
+
+class Reading(results.Reading):
+    id: Id
+    model: str = Field(examples=["breast@1"])
+    case: Id
+    patient: str | None = None
+    attributes: dict[str, Value]
+    created: datetime
+
+
+class Readings(BaseModel):
+    items: list[Reading] = Field(description="In the order of the input.")
+
+
+class Progress(BaseModel):
+    step: str = Field(examples=["measuring"])
+    done: int = Field(examples=[120])
+    total: int = Field(examples=[400])
+
+
+class Job(BaseModel):
+    id: Id
+    stage: Literal["preprocess", "features", "train"]
+    status: Status
+    progress: Progress | None
+    attempts: int
+    case: Id | None
+    model: str | None = Field(description="The version that a finished training made.", examples=["breast@1"])
+    problem: Problem | None
+    created: datetime

@@ -1,0 +1,1 @@
+"""What the services share: settings, the record, artifacts, queues and the classify contract."""

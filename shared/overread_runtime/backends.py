@@ -1,0 +1,27 @@
+"""The record and the store, opened as the settings say."""
+
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+
+from overread.errors import OverreadError
+from overread_runtime.home import home
+from overread_runtime.record import Record
+from overread_runtime.settings import Settings
+from overread_runtime.stores import BucketStore, FolderStore, Store
+
+
+class Backends:
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self.record = Record(self.settings.database_url)
+        s3_url = self.settings.s3_url
+        self.store: Store = BucketStore(s3_url) if s3_url else FolderStore(home() / "artifacts")
+
+
+def open_backends() -> Backends:
+    """For a command that a person runs: a server that does not answer is a message, not a traceback."""
+    try:
+        return Backends()
+    except (SQLAlchemyError, ValidationError) as error:
+        cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
+        raise OverreadError(f"The record cannot be opened ({cause}). Check the OVERREAD_ settings.") from error

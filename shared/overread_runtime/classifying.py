@@ -1,0 +1,53 @@
+"""Ask the classify service, and turn its answers into findings."""
+
+import json
+from typing import Any
+
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from overread.arrays import Array
+from overread_runtime.packing import MESSAGE_LIMITS, pack_matrix, unpack_answers
+from overread_runtime.settings import Settings
+from overread_runtime.shelf import Shelf
+from overread_runtime.stubs.classify_pb2 import AnswerRequest
+from overread_runtime.stubs.classify_pb2_grpc import ClassifyStub
+
+_DEADLINE_S = 30
+_RETRY = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "1s",
+    "backoffMultiplier": 2,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
+_CHANNEL_OPTIONS = [
+    *MESSAGE_LIMITS,
+    ("grpc.enable_http_proxy", 0),
+    # A restarted server is back within a second or two; gRPC would back off for up to two minutes.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 250),
+    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
+]
+
+
+class Classifying:
+    def __init__(self, settings: Settings, shelf: Shelf) -> None:
+        self._shelf = shelf
+        addresses = {"": settings.classify_address, **settings.classify_addresses}
+        self._channels = {kind: grpc.insecure_channel(at, _CHANNEL_OPTIONS) for kind, at in addresses.items()}
+        self._stubs = {kind: ClassifyStub(channel) for kind, channel in self._channels.items()}
+
+    def findings(self, model_id: str, X: Array, threshold: float | None) -> list[dict[str, Any]]:
+        """For each row of `X`, the fields of its reading."""
+        model = self._shelf.model(model_id)
+        stub = self._stubs.get(model.summary.classifier, self._stubs[""])
+        request = AnswerRequest(model_id=model_id, inputs=pack_matrix(X), threshold=threshold)
+        answers = unpack_answers(stub.Answer(request, timeout=_DEADLINE_S, wait_for_ready=True))
+        imputed = model.columns.imputed(X) if model.columns else None
+        return list(answers.findings(model.summary.classes, self._shelf.cases(model_id).__getitem__, imputed))
+
+    def is_up(self) -> bool:
+        checks = (HealthStub(channel).Check for channel in self._channels.values())
+        return all(check(HealthCheckRequest(), timeout=1).status == 1 for check in checks)

@@ -1,0 +1,11 @@
+"""The folder that holds an embedded installation's data."""
+
+import os
+from pathlib import Path
+
+
+def home() -> Path:
+    """`OVERREAD_HOME`, created for its owner's eyes only."""
+    path = Path(os.environ.get("OVERREAD_HOME") or "~/.overread").expanduser().absolute()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,169 @@
+"""The record's tables. Every change here needs a migration, and a new REVISION."""
+
+import secrets
+import time
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy import Text as SqlText
+
+REVISION = "1"
+
+
+class Text(TypeDecorator[str]):
+    """Any Python string: PostgreSQL refuses NUL, and UTF-8 a lone surrogate."""
+
+    impl = SqlText
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def new_ids(count: int) -> list[str]:
+    """Unguessable ids that sort by time and then by their place in the list."""
+    now, salt = time.time_ns(), secrets.token_hex(8 * count)
+    return [f"{now + index:016x}{salt[16 * index : 16 * index + 16]}" for index in range(count)]
+
+
+def new_id() -> str:
+    return new_ids(1)[0]
+
+
+def created(row_id: str) -> float:
+    """When an id was made, in seconds since 1970."""
+    return int(row_id[:16], 16) // 10**6 / 1000
+
+
+def _needed(name: str, *arguments: Any, **keywords: Any) -> Column[Any]:
+    return Column(name, *arguments, nullable=False, **keywords)
+
+
+def _id() -> Column[str]:
+    return Column("id", SqlText, primary_key=True)
+
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+Json = JSON(none_as_null=True)
+
+keys = Table(
+    "keys", metadata, _id(),
+    _needed("name", Text),
+    _needed("role", Text),
+    _needed("sha256", Text, unique=True),
+    _needed("revoked", Boolean, default=False),
+)  # fmt: skip
+
+cases = Table(
+    "cases", metadata, _id(),
+    _needed("modality", Text),
+    _needed("source", Text),
+    Column("patient", Text, index=True),
+    _needed("attributes", Json),
+    _needed("measurements", Json),
+    _needed("status", Text),
+    Column("signature", Text),  # the blocks that it was last asked to have
+    Column("problem", Json),
+)  # fmt: skip
+
+cohorts = Table(
+    "cohorts", metadata, _id(),
+    _needed("name", Text, unique=True),
+    _needed("modality", Text),
+    _needed("options", Json),
+    Column("id_column", Text),
+)  # fmt: skip
+
+members = Table(
+    "members", metadata,
+    Column("cohort_id", ForeignKey("cohorts.id"), primary_key=True),
+    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    _needed("label", Text),
+    Column("key", Text),
+    UniqueConstraint("cohort_id", "key"),
+)  # fmt: skip
+
+model_names = Table(
+    "model_names", metadata, _id(),
+    _needed("name", Text, unique=True),
+    Column("live_version", Integer),
+)  # fmt: skip
+
+# A row is made when training is asked for, and gets its version when that succeeds.
+models = Table(
+    "models", metadata, _id(),
+    _needed("name", ForeignKey("model_names.name")),
+    Column("version", Integer),
+    _needed("cohort_id", ForeignKey("cohorts.id")),
+    _needed("request", Json),
+    Column("summary", Json),
+    UniqueConstraint("name", "version"),
+)  # fmt: skip
+
+model_cases = Table(
+    "model_cases", metadata,
+    Column("model_id", ForeignKey("models.id"), primary_key=True),
+    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    _needed("position", Integer),
+    _needed("label", Text),
+)  # fmt: skip
+
+artifacts = Table(
+    "artifacts", metadata, _id(),
+    Column("case_id", ForeignKey("cases.id"), index=True),
+    Column("model_id", ForeignKey("models.id"), index=True),
+    _needed("kind", Text),  # upload, prepared, picture, block or weights
+    _needed("name", Text),
+    Column("cache_key", Text),
+    _needed("location", Text),
+    _needed("size", BigInteger),
+    _needed("sha256", Text),
+)  # fmt: skip
+
+readings = Table(
+    "readings", metadata, _id(),
+    _needed("case_id", ForeignKey("cases.id"), index=True),
+    _needed("model_id", ForeignKey("models.id")),
+    _needed("status", Text),
+    Column("threshold", Double),
+    Column("finding", Json),
+    Column("problem", Json),
+    Index(None, "model_id", "id"),
+)  # fmt: skip
+
+jobs = Table(
+    "jobs", metadata, _id(),
+    _needed("stage", Text),
+    _needed("lane", Text),
+    _needed("status", Text, index=True),  # a reading's statuses, and `waiting` for cases to be measured
+    _needed("attempt", Integer, default=0),
+    _needed("due", Double),  # when a running job's lease ends, or since when a queued one has waited
+    Column("case_id", ForeignKey("cases.id")),
+    Column("reading_id", ForeignKey("readings.id")),
+    Column("model_id", ForeignKey("models.id")),
+    Column("options", Json),
+    Column("idempotency_key", Text, unique=True),
+    Column("progress", Json),
+    Column("problem", Json),
+)  # fmt: skip

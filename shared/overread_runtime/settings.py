@@ -1,0 +1,14 @@
+"""Settings, from environment variables that start with OVERREAD_."""
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="OVERREAD_", env_ignore_empty=True)
+
+    database_url: str | None = Field(None, repr=False)
+    redis_url: str = Field("redis://127.0.0.1:6379", repr=False)
+    s3_url: str | None = Field(None, repr=False)
+    classify_address: str = "127.0.0.1:8751"
+    classify_addresses: dict[str, str] = {}  # by kind of classifier
