@@ -1,0 +1,1 @@
+"""The classify service: models' answers over gRPC."""

@@ -1,0 +1,3 @@
+from overread_classify.server import serve
+
+serve()

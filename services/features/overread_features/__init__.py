@@ -1,0 +1,1 @@
+"""The features worker: measure a case and, for a reading, project it and have it classified."""

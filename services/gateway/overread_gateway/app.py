@@ -1,0 +1,52 @@
+"""Put the gateway together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from overread.results import NOTICE
+from overread_gateway import artifacts, health, jobs, modalities, problems
+from overread_gateway.cohorts import routes as cohorts
+from overread_gateway.context import Context
+from overread_gateway.door import Door
+from overread_gateway.models import routes as models
+from overread_gateway.openapi import describe
+from overread_gateway.readings import routes as readings
+from overread_gateway.sweeper import sweep_forever
+
+
+def create_app() -> FastAPI:
+    context = Context()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        loops = (
+            sweep_forever(context.record, context.queues),
+            context.waiters.listen(),
+            context.rows.serve(),
+        )
+        tasks = [asyncio.create_task(loop) for loop in loops]
+        yield
+        for task in tasks:
+            task.cancel()
+
+    app = FastAPI(
+        title="Overread",
+        version=version("overread"),
+        description=f"Train models on confirmed cases, and get ranked candidates for new ones. {NOTICE}",
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's pages load their scripts from the internet
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.context = context
+    app.include_router(health.router)
+    for feature in (readings, models, cohorts, jobs, artifacts, modalities):
+        app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
+    problems.install(app)
+    app.add_middleware(Door, record=context.record)
+    describe(app)
+    return app

@@ -1,0 +1,36 @@
+"""Download an upload, a picture or a model's weights."""
+
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from sqlalchemy import select
+
+from overread_gateway.context import Gateway
+from overread_gateway.door import authorize
+from overread_gateway.paths import Id
+from overread_runtime.record.database import NotFound
+from overread_runtime.record.schema import artifacts
+from overread_runtime.roles import Action
+
+router = APIRouter(tags=["artifacts"])
+
+
+@router.get("/artifacts/{id}", dependencies=[authorize(Action.VIEW_CASES)], response_class=StreamingResponse)
+def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
+    with gateway.record.read() as db:
+        artifact = db.execute(select(artifacts).where(artifacts.c.id == id)).first()
+    if artifact is None:
+        raise NotFound(f"There is no artifact {id}.")
+    # Only Overread's own pictures may be shown by a browser; an upload could be a page with a script.
+    picture = artifact.kind == "picture" and artifact.name.endswith(".png")
+    name = quote(PurePosixPath(artifact.name).name, safe="")
+    headers = {
+        "Content-Length": str(artifact.size),
+        "Content-Disposition": f"{'inline' if picture else 'attachment'}; filename*=UTF-8''{name}",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    media_type = "image/png" if picture else "application/octet-stream"
+    return StreamingResponse(gateway.store.stream(artifact.location), headers=headers, media_type=media_type)

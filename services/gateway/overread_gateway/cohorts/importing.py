@@ -1,0 +1,150 @@
+"""Add cases to a cohort. A case that comes again under its key is updated, so any import can be repeated."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, insert, select, update
+from sqlalchemy.exc import IntegrityError
+from starlette.datastructures import UploadFile
+
+from overread.cases import Case, File
+from overread.errors import WrongCall
+from overread.gathering import Gathered
+from overread.modality import find_modality
+from overread.tables.rows import labelled_rows
+from overread_client import schemas as s
+from overread_gateway import bodies, intake
+from overread_gateway.cohorts.queries import find_cohort, members_of, present_cases
+from overread_gateway.context import Context
+from overread_runtime import artifacts
+from overread_runtime.record import Record
+from overread_runtime.record.database import AnyRow, Conflict, chunks
+from overread_runtime.record.schema import cases, cohorts, members, new_id, new_ids
+
+
+def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
+    """True if the cohort is new."""
+    find_modality(wanted.modality).parse_options(wanted.options)
+    try:
+        with record.write() as db:
+            db.execute(insert(cohorts).values(id=new_id(), **wanted.model_dump()))
+        return True
+    except IntegrityError:
+        with record.write() as db:
+            cohort = find_cohort(db, wanted.name)
+            if cohort.modality != wanted.modality:
+                raise Conflict(f"{wanted.name!r} holds {cohort.modality} cases. Choose another name.") from None
+            if wanted.options:
+                db.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(options=wanted.options))
+        return False
+
+
+def add_files(gateway: Context, name: str, about: s.Membership, uploads: Sequence[UploadFile]) -> s.Case:
+    cohort = _cohort_for(gateway.record, name, rows=False)
+    modality = find_modality(cohort.modality)
+    options = modality.parse_options(cohort.options)
+    case = bodies.as_case(about, bodies.name_of(uploads[0]))
+    tickets = []
+    with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:
+        find_cohort(db, name, lock=True)
+        known = _by_key(db, cohort.id, [about.key]).get(about.key)
+        if known:
+            case_id = known.case_id
+            checksums = [a.sha256 for a in artifacts.of_case(db, case_id) if a.kind == "upload"]
+            if checksums != [file.sha256 for file in stored]:
+                raise Conflict(f"The key {about.key!r} belongs to a case with other files. Use a new key.")
+            _relabel(db, cohort.id, case_id, about.label)
+            details = {"source": case.source, "patient": case.patient, "attributes": case.attributes}
+            db.execute(update(cases).where(cases.c.id == case_id).values(details))
+        else:
+            case_id = intake.add_case(db, modality, options, case, stored)
+            db.execute(insert(members), _member(cohort.id, case_id, about.label, about.key))
+            tickets.append(intake.ask_to_measure(db, case_id, options, "slow"))
+        added = _present(db, cohort.id, case_id)
+    artifacts.discard(gateway.store, stored if known else ())
+    gateway.queues.send(tickets)
+    return added
+
+
+def add_row(gateway: Context, name: str, row: s.LabelledRow) -> s.Case:
+    cohort = _cohort_for(gateway.record, name, rows=True)
+    case = replace(bodies.as_case(row, row.patient or "1"), label=row.label)
+    with gateway.record.write() as db:
+        [case_id] = _add_rows(db, cohort, [(row.key, case)])
+        if row.key:
+            details = intake.case_row(case_id, cohort.modality, case)
+            db.execute(update(cases).where(cases.c.id == case_id).values(details))
+        return _present(db, cohort.id, case_id)
+
+
+def add_table(gateway: Context, name: str, columns: s.TableColumns, file: File) -> s.Import:
+    cohort = _cohort_for(gateway.record, name, rows=True)
+    rows, gathered = labelled_rows(file, columns.label, columns.id_column), Gathered()
+    gathered.add(rows.entries)
+    ids = []
+    for some in chunks(list(_keyed(gathered.cases))):
+        with gateway.record.write() as db:
+            ids += _add_rows(db, cohort, some)
+            if rows.id_column:
+                db.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(id_column=rows.id_column))
+    rejected = [error.reading for error in gathered.rejected]
+    return s.Import(cases=ids, unlabelled=gathered.unlabelled, rejected=rejected, id_column=rows.id_column)
+
+
+def _keyed(rows: Sequence[Case]) -> Iterator[tuple[str, Case]]:
+    """A row is known by its id and values. Without an id, equal rows of two tables may be two patients."""
+    seen: Counter[str] = Counter()
+    for case in rows:
+        owner = (case.source, case.patient) if case.patient else (case.table, case.label)
+        digest = hashlib.sha256(to_json([owner, case.measurements])).hexdigest()[:32]
+        seen[digest] += 1
+        yield f"{digest}-{seen[digest]}", case
+
+
+def _add_rows(db: Connection, cohort: AnyRow, rows: Sequence[tuple[str | None, Case]]) -> list[str]:
+    find_cohort(db, cohort.name, lock=True)
+    known = _by_key(db, cohort.id, [key for key, _ in rows])
+    ids, new_cases, new_members = [], [], []
+    for fresh_id, (key, case) in zip(new_ids(len(rows)), rows, strict=True):
+        member = known.get(key)
+        ids.append(member.case_id if member else fresh_id)
+        if member is None:
+            new_cases.append(intake.case_row(fresh_id, cohort.modality, case))
+            new_members.append(_member(cohort.id, fresh_id, case.label, key))
+        elif member.label != case.label:
+            _relabel(db, cohort.id, member.case_id, case.label)
+    if new_cases:
+        db.execute(insert(cases), new_cases)
+        db.execute(insert(members), new_members)
+    return ids
+
+
+def _cohort_for(record: Record, name: str, rows: bool) -> AnyRow:
+    with record.read() as db:
+        cohort = find_cohort(db, name)
+    if find_modality(cohort.modality).takes_rows != rows:
+        wanted = "files, sent to its /cases" if rows else "rows, as JSON to its /cases or as a file to its /tables"
+        raise WrongCall(f"The {cohort.modality} cohort {name!r} takes {wanted}.")
+    return cohort
+
+
+def _by_key(db: Connection, cohort_id: str, keys: Sequence[str | None]) -> dict[str | None, AnyRow]:
+    query = select(members).where(members.c.cohort_id == cohort_id, members.c.key.in_(keys))
+    return {member.key: member for member in db.execute(query)}
+
+
+def _member(cohort_id: str, case_id: str, label: str | None, key: str | None) -> dict[str, str | None]:
+    return {"cohort_id": cohort_id, "case_id": case_id, "label": label, "key": key}
+
+
+def _relabel(db: Connection, cohort_id: str, case_id: str, label: str | None) -> None:
+    db.execute(
+        update(members).where(members.c.cohort_id == cohort_id, members.c.case_id == case_id).values(label=label)
+    )
+
+
+def _present(db: Connection, cohort_id: str, case_id: str) -> s.Case:
+    return present_cases(db, db.execute(members_of(cohort_id).where(cases.c.id == case_id)).all())[0]

@@ -1,0 +1,38 @@
+"""Cohorts and cases, from the record to the API's objects."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, select
+
+from overread_client.schemas import Artifact, Case, Cohort
+from overread_runtime.record.database import AnyRow, NotFound
+from overread_runtime.record.schema import artifacts, cases, cohorts, created, members
+
+
+def find_cohort(db: Connection, name: str, lock: bool = False) -> AnyRow:
+    """With `lock`, other writers to this cohort wait until the transaction ends."""
+    query = select(cohorts).where(cohorts.c.name == name)
+    if cohort := db.execute(query.with_for_update(key_share=True) if lock else query).first():
+        return cohort
+    raise NotFound(f"There is no cohort {name!r}. Give `overread train` some cases, or POST /v1/cohorts.")
+
+
+def present_cohort(db: Connection, row: AnyRow) -> Cohort:
+    usable = (members.c.cohort_id == row.id, cases.c.status != "rejected")
+    query = select(members.c.label, func.count()).join(cases).where(*usable).group_by(members.c.label)
+    labels = dict(db.execute(query).all())
+    return Cohort(**row._asdict(), cases=sum(labels.values()), labels=labels, created=created(row.id))
+
+
+def members_of(cohort_id: str) -> Select[*tuple[Any, ...]]:
+    return select(cases, members.c.label, members.c.key).join(members).where(members.c.cohort_id == cohort_id)
+
+
+def present_cases(db: Connection, rows: Sequence[AnyRow]) -> list[Case]:
+    shown = (artifacts.c.case_id.in_([row.id for row in rows]), artifacts.c.kind.in_(["upload", "picture"]))
+    owned = defaultdict(list)
+    for artifact in db.execute(select(artifacts).where(*shown).order_by(artifacts.c.id)):
+        owned[artifact.case_id].append(Artifact(**artifact._asdict()))
+    return [Case(**row._asdict(), artifacts=owned[row.id], created=created(row.id)) for row in rows]

@@ -1,0 +1,88 @@
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import delete, select
+from starlette.concurrency import run_in_threadpool
+
+from overread.errors import WrongCall
+from overread.results import Status
+from overread_client import schemas as s
+from overread_gateway import bodies
+from overread_gateway.cohorts import importing, queries
+from overread_gateway.context import Gateway
+from overread_gateway.door import authorize
+from overread_gateway.paging import Paged
+from overread_gateway.paths import Id, Name
+from overread_runtime.record.database import NotFound
+from overread_runtime.record.schema import cases, cohorts, members
+from overread_runtime.roles import Action
+
+router = APIRouter(tags=["cohorts"])
+VIEW, ADD, TRAIN = ([authorize(action)] for action in (Action.VIEW_CASES, Action.ADD_CASES, Action.TRAIN))
+
+
+@router.post("/cohorts", status_code=201, dependencies=TRAIN, responses={200: {"model": s.Cohort}})
+def create_cohort(body: s.NewCohort, gateway: Gateway, response: Response) -> s.Cohort:
+    """Create a cohort. If it exists with this modality, the answer is 200 and given options replace its own."""
+    if not importing.create_cohort(gateway.record, body):
+        response.status_code = 200
+    return get_cohort(body.name, gateway)
+
+
+@router.get("/cohorts", dependencies=VIEW)
+def list_cohorts(gateway: Gateway, paging: Paged) -> s.Page[s.Cohort]:
+    with gateway.record.read() as db:
+        return paging.page(db, select(cohorts), lambda rows: [queries.present_cohort(db, row) for row in rows])
+
+
+@router.get("/cohorts/{name}", dependencies=VIEW)
+def get_cohort(name: Name, gateway: Gateway) -> s.Cohort:
+    with gateway.record.read() as db:
+        return queries.present_cohort(db, queries.find_cohort(db, name))
+
+
+@router.get("/cohorts/{name}/cases", dependencies=VIEW)
+def list_cases(name: Name, gateway: Gateway, paging: Paged, status: Status | None = None) -> s.Page[s.Case]:
+    with gateway.record.read() as db:
+        query = queries.members_of(queries.find_cohort(db, name).id)
+        query = query.where(cases.c.status == status) if status else query
+        return paging.page(db, query, lambda rows: queries.present_cases(db, rows))
+
+
+@router.post(
+    "/cohorts/{name}/cases",
+    status_code=201,
+    dependencies=ADD,
+    openapi_extra=bodies.documented(s.Membership, s.LabelledRow),
+)
+async def add_case(name: Name, gateway: Gateway, request: Request) -> s.Case:
+    """Add one labelled case, as files or as a row. Files are measured in the background."""
+    if not bodies.is_form(request):
+        row = await bodies.json_body(request, s.LabelledRow)
+        return await run_in_threadpool(importing.add_row, gateway, name, row)
+    async with bodies.form_body(request, s.Membership) as (about, files):
+        return await run_in_threadpool(importing.add_files, gateway, name, about, files)
+
+
+@router.post("/cohorts/{name}/tables", dependencies=ADD, openapi_extra=bodies.documented(s.TableColumns))
+async def add_table(name: Name, gateway: Gateway, request: Request) -> s.Import:
+    """Add each labelled row of a CSV, TSV or Excel file. Sending a table again adds nothing."""
+    async with bodies.form_body(request, s.TableColumns) as (columns, files):
+        if len(files) > 1:
+            raise WrongCall("Send one table at a time.")
+        return await run_in_threadpool(importing.add_table, gateway, name, columns, await bodies.in_memory(files[0]))
+
+
+@router.delete("/cohorts/{name}/cases/{id}", status_code=204, dependencies=TRAIN)
+def remove_case(name: Name, id: Id, gateway: Gateway) -> None:
+    """Take a case out of a cohort. It stays in the record, and in the models that were trained on it."""
+    with gateway.record.write() as db:
+        its_place = (members.c.cohort_id == queries.find_cohort(db, name).id, members.c.case_id == id)
+        if not db.execute(delete(members).where(*its_place)).rowcount:
+            raise NotFound(f"The cohort {name!r} has no case {id}.")
+
+
+@router.get("/cases/{id}", dependencies=VIEW)
+def get_case(id: Id, gateway: Gateway) -> s.Case:
+    with gateway.record.read() as db:
+        for case in queries.present_cases(db, db.execute(select(cases).where(cases.c.id == id)).all()):
+            return case
+    raise NotFound(f"There is no case {id}.")

@@ -1,0 +1,30 @@
+"""What the routes work with."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from overread_gateway.readings.rows import RowBatcher
+from overread_gateway.readings.waiters import Waiters
+from overread_runtime.backends import Backends
+from overread_runtime.classifying import Classifying
+from overread_runtime.queues import Queues
+from overread_runtime.shelf import Shelf
+
+
+class Context(Backends):
+    def __init__(self) -> None:
+        super().__init__()
+        self.queues = Queues(self.settings.redis_url)
+        self.shelf = Shelf(self)
+        self.classifying = Classifying(self.settings, self.shelf)
+        self.waiters = Waiters(self.settings.redis_url)
+        self.rows = RowBatcher(self.record, self.shelf, self.classifying)
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+Gateway = Annotated[Context, Depends(_context)]

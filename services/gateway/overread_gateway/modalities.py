@@ -1,0 +1,24 @@
+"""The installed modalities."""
+
+from fastapi import APIRouter
+
+from overread.modality import find_modality, modality_names
+from overread_client.schemas import Modality, Page
+from overread_gateway.door import authorize
+from overread_runtime.roles import Action
+
+router = APIRouter(tags=["modalities"])
+
+
+@router.get("/modalities", dependencies=[authorize(Action.VIEW_MODELS)])
+def list_modalities() -> Page[Modality]:
+    items = [
+        Modality(
+            name=m.name,
+            takes_rows=m.takes_rows,
+            suffixes=list(m.suffixes),
+            options=m.options.model_json_schema(),
+        )
+        for m in map(find_modality, modality_names())
+    ]
+    return Page(items=items, next_cursor=None)

@@ -1,0 +1,49 @@
+"""Model versions, from the record to the API's objects."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, and_, bindparam, func, select
+
+from overread_client.schemas import Model
+from overread_runtime.record.database import AnyRow, NotFound
+from overread_runtime.record.schema import artifacts, cohorts, created, model_names, models
+
+LIVE = models.c.version == model_names.c.live_version
+VERSIONS = (
+    select(
+        models.c.id, models.c.name, models.c.version, models.c.summary,
+        LIVE.label("live"), cohorts.c.name.label("cohort"), artifacts.c.id.label("weights"),
+    )
+    .join_from(models, model_names)
+    .join(cohorts, cohorts.c.id == models.c.cohort_id)
+    .join(artifacts, and_(artifacts.c.model_id == models.c.id, artifacts.c.kind == "weights"))
+)  # fmt: skip
+_NAMED = (
+    select(models.c.id, models.c.version)
+    .join(model_names)
+    .where(
+        models.c.name == bindparam("name"),
+        models.c.version
+        == func.coalesce(bindparam("version", type_=models.c.version.type), model_names.c.live_version),
+    )
+)
+
+
+class Version(NamedTuple):
+    id: str
+    label: str  # breast@2
+
+
+def find_version(db: Connection, wanted: str) -> Version:
+    """The live version of `name`, or the one that `name@2` names."""
+    numbered = re.fullmatch(r"(.*)@([0-9]{1,9})", wanted)
+    name, number = (numbered[1], int(numbered[2])) if numbered else (wanted, None)
+    if row := db.execute(_NAMED, {"name": name, "version": number}).first():
+        return Version(row.id, f"{name}@{row.version}")
+    raise NotFound(f"There is no model {wanted!r}. `overread models` lists them.")
+
+
+def present_models(rows: Sequence[AnyRow]) -> list[Model]:
+    return [Model(**row.summary, **row._asdict(), created=created(row.id)) for row in rows]

@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+from sqlalchemy import update
+
+from overread_client import schemas as s
+from overread_gateway.context import Gateway
+from overread_gateway.door import authorize
+from overread_gateway.jobs import get_job
+from overread_gateway.models.queries import LIVE, VERSIONS, find_version, present_models
+from overread_gateway.models.training import start_training
+from overread_gateway.paging import Paged
+from overread_gateway.paths import ModelName, Name
+from overread_runtime.record.schema import model_names, models
+from overread_runtime.roles import Action
+
+router = APIRouter(tags=["models"])
+VIEW, TRAIN = [authorize(Action.VIEW_MODELS)], [authorize(Action.TRAIN)]
+
+
+@router.post("/models", status_code=202, dependencies=TRAIN)
+def train_model(
+    body: s.Training,
+    gateway: Gateway,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+) -> s.Job:
+    """Train a new version. The same `Idempotency-Key` gives the same job again."""
+    job_id = start_training(gateway, body, idempotency_key or None)
+    response.headers["Location"] = f"/v1/jobs/{job_id}"
+    return get_job(job_id, gateway)
+
+
+@router.get("/models", dependencies=VIEW)
+def list_models(gateway: Gateway, paging: Paged) -> s.Page[s.Model]:
+    """The live version of each name."""
+    with gateway.record.read() as db:
+        return paging.page(db, VERSIONS.where(LIVE), present_models)
+
+
+@router.get("/models/{name}", dependencies=VIEW)
+def get_model(name: ModelName, gateway: Gateway) -> s.Model:
+    with gateway.record.read() as db:
+        return present_models(db.execute(VERSIONS.where(models.c.id == find_version(db, name).id)).all())[0]
+
+
+@router.get("/models/{name}/versions", dependencies=VIEW)
+def list_versions(name: Name, gateway: Gateway, paging: Paged) -> s.Page[s.Model]:
+    with gateway.record.read() as db:
+        find_version(db, name)
+        return paging.page(db, VERSIONS.where(models.c.name == name), present_models)
+
+
+@router.put("/models/{name}/live", dependencies=TRAIN)
+def make_live(name: Name, body: s.Live, gateway: Gateway) -> s.Model:
+    """Choose the version that answers under the plain name."""
+    with gateway.record.write() as db:
+        find_version(db, f"{name}@{body.version}")
+        db.execute(update(model_names).where(model_names.c.name == name).values(live_version=body.version))
+    return get_model(name, gateway)

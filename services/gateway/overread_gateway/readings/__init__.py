@@ -1,0 +1,1 @@
+"""Readings of files and of rows."""

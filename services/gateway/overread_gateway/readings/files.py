@@ -1,0 +1,62 @@
+"""Files go through the queues. A request may wait for them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+
+from sqlalchemy import insert
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from overread.cases import Case
+from overread_gateway import intake
+from overread_gateway.context import Context
+from overread_gateway.models.queries import Version
+from overread_gateway.readings.queries import Json, find_reading
+from overread_runtime.record.jobs import ACTIVE
+from overread_runtime.record.schema import new_id, readings
+
+_QUICK_BATCH = 16  # more files than this are not what a clinician is waiting for
+_LOOK_AGAIN_S = 1.0  # in case Redis lost the news
+
+
+def accept(
+    gateway: Context,
+    version: Version,
+    threshold: float | None,
+    cases: Sequence[tuple[Case, Sequence[UploadFile]]],
+) -> list[str]:
+    """Store and queue each case, and give the ids of their readings."""
+    model = gateway.shelf.model(version.id)
+    lane = "quick" if model.modality.quick and len(cases) <= _QUICK_BATCH else "slow"
+    uploads = [upload for _, its_uploads in cases for upload in its_uploads]
+    ids, tickets = [], []
+    with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:
+        files = iter(stored)
+        for case, its_uploads in cases:
+            case_id = intake.add_case(db, model.modality, model.options, case, list(islice(files, len(its_uploads))))
+            ids.append(new_id())
+            row = {"id": ids[-1], "case_id": case_id, "model_id": version.id, "threshold": threshold}
+            db.execute(insert(readings), {**row, "status": "queued"})
+            tickets.append(intake.ask_to_measure(db, case_id, model.options, lane, ids[-1]))
+    gateway.queues.send(tickets)
+    return ids
+
+
+async def finished(gateway: Context, reading_ids: Sequence[str], wait_s: float) -> list[Json]:
+    """The readings once they are finished, or as they stand after `wait_s`."""
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + wait_s
+
+    async def one(reading_id: str) -> Json:
+        with gateway.waiters.watch(reading_id) as announced:
+            while True:
+                reading = await run_in_threadpool(find_reading, gateway.record, reading_id)
+                if reading["status"] not in ACTIVE or clock() >= deadline:
+                    return reading
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(announced.wait(), min(_LOOK_AGAIN_S, deadline - clock()))
+                announced.clear()
+
+    return [await one(reading_id) for reading_id in reading_ids]

@@ -1,0 +1,142 @@
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
+
+from overread.cases import Case
+from overread.errors import WrongCall
+from overread.model import Model
+from overread.tables.cells import as_text
+from overread.tables.columns import column_values
+from overread.tables.rows import rows_to_read
+from overread_client import schemas as s
+from overread_gateway import bodies
+from overread_gateway.context import Context, Gateway
+from overread_gateway.door import authorize, may
+from overread_gateway.models.queries import Version, find_version
+from overread_gateway.paging import Paged
+from overread_gateway.paths import Id, ModelName
+from overread_gateway.readings import files
+from overread_gateway.readings.queries import READINGS, Json, present_readings, receipt
+from overread_runtime.record.jobs import ACTIVE
+from overread_runtime.record.schema import cases, models, readings
+from overread_runtime.roles import Action
+
+MAX_WAIT_S = 300
+
+router = APIRouter(tags=["readings"])
+ASK, VIEW = [authorize(Action.REQUEST_READINGS)], [authorize(Action.VIEW_READINGS)]
+Threshold = Annotated[float | None, Query(ge=0, le=1, description="Replaces the model's similarity threshold.")]
+Prefer = Annotated[str, Header(description=f"`wait=SECONDS`, up to {MAX_WAIT_S}.", examples=["wait=10"])]
+
+
+def _accepted(kind: type) -> dict[int | str, dict[str, Any]]:
+    return {202: {"model": kind, "description": "Stored. `Prefer: wait` was not sent, or its time ran out."}}
+
+
+@router.post(
+    "/models/{name}/readings",
+    dependencies=ASK,
+    response_model=s.Reading,
+    responses=_accepted(s.Reading),
+    openapi_extra=bodies.documented(s.About, s.Row),
+)
+async def read_case(
+    name: ModelName, gateway: Gateway, request: Request, threshold: Threshold = None, prefer: Prefer = ""
+) -> Response:
+    """Read one case: its files, a row as JSON, or a table that has one row."""
+    version, model = await run_in_threadpool(_find, gateway, name, request)
+    if not bodies.is_form(request):
+        row = await bodies.json_body(request, s.Row)
+        done = await gateway.rows.read(version, threshold, [bodies.as_case(row, _row_name(row, model, 1))])
+        return _respond(request, done, prefer)
+    async with bodies.form_body(request, s.About) as (about, uploads):
+        case = bodies.as_case(about, bodies.name_of(uploads[0]))
+        if model.columns:
+            table = await bodies.in_memory(uploads[0])
+            entry, *others = await run_in_threadpool(rows_to_read, table, model.summary.id_column)
+            if others or len(uploads) > 1:
+                raise WrongCall(f"{table.name} is more than one row. Send it to {request.url.path}/batch.")
+            if isinstance(entry, Case):
+                known = {"patient": case.patient or entry.patient, "attributes": case.attributes}
+                entry = replace(entry, source=about.source or entry.source, **known)  # type: ignore[arg-type]
+            return _respond(request, await gateway.rows.read(version, threshold, [entry]), prefer)
+        ids = await run_in_threadpool(files.accept, gateway, version, threshold, [(case, uploads)])
+    return _respond(request, await files.finished(gateway, ids, _wait_s(prefer) or 0), prefer)
+
+
+@router.post(
+    "/models/{name}/readings/batch",
+    dependencies=ASK,
+    response_model=s.Readings,
+    responses=_accepted(s.Readings),
+    openapi_extra=bodies.documented(None, s.Rows),
+)
+async def read_batch(
+    name: ModelName, gateway: Gateway, request: Request, threshold: Threshold = None, prefer: Prefer = ""
+) -> Response:
+    """Read many cases: rows as JSON, the rows of tables, or files that are each a case."""
+    version, model = await run_in_threadpool(_find, gateway, name, request)
+    if not bodies.is_form(request):
+        rows = (await bodies.json_body(request, s.Rows)).rows
+        entries = [bodies.as_case(row, _row_name(row, model, number)) for number, row in enumerate(rows, 1)]
+        return _respond(request, await gateway.rows.read(version, threshold, entries), prefer, batch=True)
+    async with bodies.form_body(request, s.Request) as (_, uploads):
+        if model.columns:
+            done = []
+            for upload in uploads:
+                table = await run_in_threadpool(rows_to_read, await bodies.in_memory(upload), model.summary.id_column)
+                done += await gateway.rows.read(version, threshold, table)
+            return _respond(request, done, prefer, batch=True)
+        each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
+        ids = await run_in_threadpool(files.accept, gateway, version, threshold, each)
+    return _respond(request, await files.finished(gateway, ids, _wait_s(prefer) or 0), prefer, batch=True)
+
+
+@router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
+def list_readings(gateway: Gateway, paging: Paged, model: str | None = None, patient: str | None = None) -> Any:
+    """`model` is a name for all its versions, or `name@2`."""
+    with gateway.record.read() as db:
+        query = READINGS if patient is None else READINGS.where(cases.c.patient == patient)
+        if model is not None:
+            version = find_version(db, model)
+            query = query.where(readings.c.model_id == version.id if "@" in model else models.c.name == model)
+        return paging.page(db, query, present_readings)
+
+
+@router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)
+async def get_reading(id: Id, gateway: Gateway, prefer: Prefer = "") -> Response:
+    [reading] = await files.finished(gateway, [id], _wait_s(prefer) or 0)
+    return Response(to_json(reading), media_type="application/json")
+
+
+def _find(gateway: Context, name: str, request: Request) -> tuple[Version, Model]:
+    with gateway.record.read() as db:
+        version = find_version(db, name)
+    model = gateway.shelf.model(version.id)
+    if not (model.columns or bodies.is_form(request)):
+        raise WrongCall(f"{version.label} is a {model.summary.modality} model. Send it a multipart `file`.")
+    return version, model
+
+
+def _row_name(row: s.Row, model: Model, number: int) -> str:
+    [[its_id]] = column_values([row.measurements], (model.summary.id_column or "",))
+    return str(number) if its_id is None else as_text(its_id)
+
+
+def _wait_s(prefer: str) -> float | None:
+    wait = re.search(r'\bwait\s*=\s*"?([0-9]+(\.[0-9]+)?)', prefer, re.IGNORECASE)
+    return min(float(wait[1]), MAX_WAIT_S) if wait else None
+
+
+def _respond(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
+    answered = _wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
+    if not may(request, Action.VIEW_READINGS):
+        done = [receipt(reading) for reading in done]
+    headers = {} if batch else {"Location": f"/v1/readings/{done[0]['id']}"}
+    return Response(
+        to_json({"items": done} if batch else done[0]), 200 if answered else 202, headers, "application/json"
+    )

@@ -1,0 +1,1 @@
+"""The preprocess worker: decode, check and align a case's files."""
