@@ -1,0 +1,74 @@
+import csv
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from overread.results import NOTICE
+from overread_cli import arguments
+from overread_cli.commands.read import read_paths
+from overread_cli.commands.train import train_on
+from overread_cli.connection import Connection
+from overread_cli.importing import Imported, Inputs
+from overread_cli.output import describe_model, describe_reading, progress, say
+from overread_cli.stack.rendezvous import DEFAULT_PORT
+from overread_client.schemas import Training
+from overread_runtime.home import home
+
+NAME = "demo-breast"
+_LEFT_OUT_EVERY = 57  # 10 of the 569 cases
+
+
+@click.command()
+@click.option("--port", type=arguments.PORT, help=f"[default: {DEFAULT_PORT}, or any free one]")
+@click.option("--exit", "then_exit", is_flag=True, help="Stop after the readings.")
+def demo(port: int | None, then_exit: bool) -> None:
+    """Start the services, train on real breast cytology measurements, and read cases that were left out."""
+    say("Training on the Wisconsin Diagnostic Breast Cancer table (Wolberg, Street and Mangasarian).")
+    cohort, new, truth = _write_tables(home() / "demo")
+    with Connection(["train-slow"], _free_port() if port is None else port, local=True) as gateway:
+        with progress() as show:
+            training = Training(name=NAME, positive="malignant", live=True)
+            model = train_on(gateway, training, Inputs("table", [str(cohort)]), Imported(), show)
+        say(f"\n{describe_model(model)}\n\nCases that the model has not seen:")
+        for reading in read_paths(gateway, NAME, [str(new)], None, lambda *_: None):
+            say(f"  {describe_reading(reading)} | confirmed: {truth[reading.source]}")
+        say(f"{NOTICE}\n\nThe gateway is at {gateway.url} and describes itself at /openapi.json")
+        say(f"Try:  overread read {NAME} {new}")
+        if not then_exit:
+            say("Press Ctrl-C to stop.")
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt):
+                signal.pause()
+
+
+def _free_port() -> int:
+    with suppress(OSError), socket.create_server(("127.0.0.1", DEFAULT_PORT)):
+        return DEFAULT_PORT
+    return 0
+
+
+def _write_tables(folder: Path) -> tuple[Path, Path, dict[str, str]]:
+    """A table to train on, one of other cases without their labels, and those labels."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    header = ["id", *data.feature_names]
+    rows = [[f"case-{index + 1:03}", *row] for index, row in enumerate(data.data.tolist())]
+    labels = data.target_names[data.target].tolist()
+    unseen = range(0, len(rows), _LEFT_OUT_EVERY)
+    tables = {
+        folder / "confirmed.csv": [
+            [*header, "label"],
+            *([*r, labels[i]] for i, r in enumerate(rows) if i not in unseen),
+        ],
+        folder / "new.csv": [header, *(rows[index] for index in unseen)],
+    }
+    folder.mkdir(exist_ok=True)
+    for path, table in tables.items():
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows(table)
+    cohort, new = tables
+    return cohort, new, {rows[index][0]: labels[index] for index in unseen}

@@ -1,0 +1,62 @@
+import sys
+from collections.abc import Iterator, Sequence
+
+import click
+
+from overread.errors import Rejected
+from overread.gathering import Found, find_files
+from overread.results import NOTICE, Reading
+from overread_cli import arguments
+from overread_cli.connection import Connection
+from overread_cli.main import SOME_INPUT_FAILED
+from overread_cli.output import Show, describe_reading, progress, say
+from overread_client import Client
+
+
+@click.command()
+@click.argument("name")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--threshold", type=click.FloatRange(0, 1), help="The similarity below which a case is unknown.")
+@arguments.as_json
+def read(name: str, paths: Sequence[str], threshold: float | None, as_json: bool) -> None:
+    """Read each file, or each row of a table, with the model NAME or NAME@2."""
+    arguments.require_some(paths)
+    complete = True
+    # On a terminal, the readings themselves show the progress.
+    with Connection() as gateway, progress(quiet=sys.stdout.isatty()) as show:
+        for reading in read_paths(gateway, name, paths, threshold, show):
+            complete &= reading.status == "done"
+            click.echo(reading.model_dump_json()) if as_json else say(describe_reading(reading))
+    if not as_json:
+        say(NOTICE)
+    sys.exit(0 if complete else SOME_INPUT_FAILED)
+
+
+def read_paths(
+    gateway: Connection, name: str, paths: Sequence[str], threshold: float | None, show: Show
+) -> Iterator[Reading]:
+    model = gateway.call(lambda client: client.model(name))
+    version = f"{model.name}@{model.version}"  # the same for all, even if another goes live meanwhile
+    [modality] = [m for m in gateway.call(lambda client: list(client.modalities())) if m.name == model.modality]
+
+    def ask(client: Client, found: Found | Rejected) -> Sequence[Reading]:
+        try:
+            if isinstance(found, Rejected):
+                raise found
+            if modality.takes_rows:
+                return client.read_batch(version, found.file, threshold=threshold)
+            return [client.read(version, found.file, source=found.file.name, threshold=threshold)]
+        except Rejected as rejected:
+            return [_Unsent(**dict(rejected.reading), model=version)]
+
+    files = list(find_files(paths, tuple(modality.suffixes)))
+    for number, readings in enumerate(gateway.each(ask, files), 1):
+        show("reading", number, len(files))
+        yield from readings
+
+
+class _Unsent(Reading):
+    """An input that never reached the gateway, and so has no id."""
+
+    id: None = None
+    model: str

@@ -1,0 +1,15 @@
+import click
+
+from overread_cli import arguments
+from overread_cli.output import say
+from overread_cli.stack.rendezvous import DEFAULT_PORT
+from overread_runtime.home import home
+
+
+@click.command()
+@click.option("--port", type=arguments.PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free one.")
+def up(port: int) -> None:
+    """Run all services on 127.0.0.1, until Ctrl-C."""
+    from overread_cli.stack.supervisor import supervise
+
+    supervise(port, on_ready=lambda url: say(f"Overread is ready at {url} with its data in {home()}"))

@@ -1,0 +1,46 @@
+"""Dispatch to a command, and turn errors into a message and an exit status."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+COMMANDS = ("demo", "up", "train", "read", "measure", "models", "keys")
+SOME_INPUT_FAILED, WRONG_CALL = 1, 2
+
+_WRONG_CALLS = ("wrong-call", "not-found", "conflict", "unauthorized", "forbidden")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"overread_cli.commands.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from overread.errors import OverreadError
+        from overread_cli.output import warn
+
+        try:
+            return super().invoke(ctx)
+        except OverreadError as error:
+            warn(f"Error: {error}")
+            ctx.exit(WRONG_CALL if error.code in _WRONG_CALLS else SOME_INPUT_FAILED)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            warn(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+            ctx.exit(SOME_INPUT_FAILED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="overread")
+def main() -> None:
+    """Train small, explainable models on confirmed cases, and get ranked candidates for new ones.
+
+    For research use only. Not for use in diagnostic procedures.
+    """

@@ -1,0 +1,131 @@
+"""Measure files on all cores, into a folder that mirrors theirs, resuming where an earlier run stopped."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from overread.cases import Value
+from overread.errors import Rejected
+from overread.gathering import Found, find_files
+from overread.modality import Modality, Options
+from overread.results import NOTICE, Problem, Status
+from overread.spreadsheets import write_csv
+from overread.tables.rows import rows_to_read
+from overread_cli.output import Show
+from overread_cli.stack.processes import ONE_THREAD, cores, die_with_parent
+
+TABLE = "measurements.csv"
+_RECEIPTS = ".measured"
+
+
+class Measurement(BaseModel):
+    source: str
+    status: Status = "done"
+    measurements: dict[str, Value] = {}
+    artifacts: dict[str, str] = {}
+    problem: Problem | None = None
+    notice: str = NOTICE
+
+    @classmethod
+    def of_rejection(cls, rejected: Rejected) -> "Measurement":
+        return cls(source=rejected.source, status="rejected", problem=rejected.problem)
+
+
+@dataclass(frozen=True)
+class _Task:
+    modality: Modality
+    options: Options
+    source: str
+    out: Path
+    stem: Path  # of the outputs, under `out`
+
+
+def measure_paths(
+    modality: Modality, options: Options, paths: Sequence[str], out: Path, show: Show
+) -> Iterator[Measurement]:
+    files = [found for found in find_files(paths, modality.suffixes) if not _is_output(found, out)]
+    if modality.takes_rows:
+        entries = (e for f in files for e in ([f] if isinstance(f, Rejected) else rows_to_read(f.file, None)))
+        for entry in entries:
+            if isinstance(entry, Rejected):
+                yield Measurement.of_rejection(entry)
+            else:
+                yield Measurement(source=entry.source, measurements=dict(entry.measurements))
+        return
+    sources = [found.file.name for found in files if isinstance(found, Found)]
+    stems = _stems(sources, paths)
+    tasks = [_Task(modality, options, source, out, stem) for source, stem in zip(sources, stems, strict=True)]
+    os.environ.update(ONE_THREAD | dict(os.environ))
+    with ProcessPoolExecutor(max(1, min(cores(), len(tasks))), initializer=die_with_parent) as pool:
+        results = pool.map(_measure, tasks)
+        try:
+            for number, found in enumerate(files, 1):
+                yield Measurement.of_rejection(found) if isinstance(found, Rejected) else next(results)
+                show("measuring", number, len(files))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _is_output(found: Found | Rejected, out: Path) -> bool:
+    """Whether an earlier run wrote the file, which happens when DIR lies among the inputs."""
+    if isinstance(found, Rejected) or not (path := Path(found.file.name).resolve()).is_relative_to(out.resolve()):
+        return False
+    inside = path.relative_to(out.resolve())
+    owner = inside.with_name(inside.name.rsplit(".", 2)[0] + ".json")
+    return inside == Path(TABLE) or (inside.name.count(".") > 1 and (out / _RECEIPTS / owner).exists())
+
+
+def _stems(sources: Sequence[str], paths: Sequence[str]) -> list[Path]:
+    """Each file's place below the folder that all inputs share. `a.jpg` and `a.png` keep their suffixes."""
+    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (links must not be resolved)
+    root = os.path.commonpath([path if path.is_dir() else path.parent for path in absolute if path.exists()])
+    places = [Path(os.path.relpath(source, root)) for source in sources]
+    uses = Counter(place.with_suffix("") for place in set(places))
+    return [place if uses[place.with_suffix("")] > 1 else place.with_suffix("") for place in places]
+
+
+def _measure(task: _Task) -> Measurement:
+    from overread.measuring import measure  # NumPy must load after the number of threads is set
+
+    receipt = task.out / _RECEIPTS / f"{task.stem}.json"
+    state = None
+    with suppress(OSError, ValueError):
+        stat = Path(task.source).stat()
+        asked = [task.source, str(task.out), task.modality.name, task.modality.block_keys(task.options)]
+        state = [*asked, stat.st_size, stat.st_mtime_ns]
+        earlier_state, earlier = json.loads(receipt.read_text())
+        if earlier_state == state and all(Path(path).exists() for path in earlier["artifacts"].values()):
+            return Measurement(**earlier)
+    try:
+        measured = measure(task.modality.name, task.source, task.options.model_dump())
+    except Rejected as rejected:
+        return Measurement.of_rejection(rejected)
+    except Exception as error:  # one file must not end a run of thousands
+        problem = Problem.of("failed", f"{task.source}: measuring failed ({error!r}).", 500)
+        return Measurement(source=task.source, status="failed", problem=problem)
+    result = Measurement(source=task.source, measurements=dict(measured.scalars))
+    for folder in ((task.out / task.stem).parent, receipt.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, content in measured.pictures.items():
+        path = task.out / f"{task.stem}.{name}"
+        path.write_bytes(content)
+        result.artifacts[name.partition(".")[0]] = str(path)
+    receipt.write_text(json.dumps([state, result.model_dump()]))
+    return result
+
+
+def write_table(results: Sequence[Measurement], out: Path) -> Path:
+    names = list(dict.fromkeys(name for result in results for name in result.measurements))
+    rows = (
+        [r.source, r.status, *map(r.measurements.get, names), r.problem and r.problem.detail, NOTICE] for r in results
+    )
+    with (out / TABLE).open("w", newline="", encoding="utf-8", errors="replace") as file:
+        write_csv(file, [["source", "status", *names, "problem", "notice"], *rows])
+    return out / TABLE

@@ -1,0 +1,102 @@
+"""Which processes run: the servers always, and workers as their queues need them."""
+
+import os
+import shutil
+import socket
+from collections.abc import Collection
+from pathlib import Path
+
+from redis import Redis, RedisError
+
+from overread.errors import OverreadError
+from overread_cli.stack.processes import ONE_THREAD, Child, cores, python, stop
+from overread_runtime.home import home
+
+_IDLE_EXIT_S = 300
+_JOBS_PER_WORKER = 200  # a backlog that is worth another process's start
+# A worker whose predecessor has a job will soon have one too.
+_FED_BY = {"features": "preprocess"}
+
+
+class Services:
+    def __init__(
+        self, listener: socket.socket, sockets: Path, always: Collection[str], expected: Collection[str]
+    ) -> None:
+        """Queues in `always` keep a worker, and those in `expected` get one before their first job."""
+        self._always, self._expected = always, expected
+        env = {**ONE_THREAD, **os.environ, "OVERREAD_HOME": str(home())}
+        self._own_redis = []
+        if not env.get("OVERREAD_REDIS_URL"):
+            env["OVERREAD_REDIS_URL"] = f"unix://{sockets / 'redis'}"
+            self._own_redis.append(Child("redis", _redis_command(sockets / "redis"), env))
+        self._redis = Redis.from_url(env["OVERREAD_REDIS_URL"], socket_timeout=2, retry=None)
+        if not self._own_redis and self._backlogs([]) is None:
+            raise OverreadError("Redis does not answer at OVERREAD_REDIS_URL.")
+        if not env.get("OVERREAD_CLASSIFY_ADDRESS"):
+            env["OVERREAD_CLASSIFY_ADDRESS"] = f"unix:{sockets / 'classify'}"
+        fd = listener.fileno()
+        self._servers = [
+            Child("gateway", python("overread_gateway", "--fd", str(fd)), env, fds=[fd]),
+            Child("classify", python("overread_classify"), env),
+        ]
+        self._workers: dict[str, list[Child]] = {}
+        for stage, lane, most in (
+            ("preprocess", "quick", 1), ("features", "quick", 1),
+            ("preprocess", "slow", cores()), ("features", "slow", cores()), ("train", "slow", 1),
+        ):  # fmt: skip
+            queue = f"{stage}-{lane}"
+            idle = () if queue in always else ("--idle-exit", str(_IDLE_EXIT_S))
+            command = python(f"overread_{stage}", "--lane", lane, *idle)
+            self._workers[queue] = [Child(queue, command, env, nice=lane == "slow") for _ in range(most)]
+
+    def tend(self) -> None:
+        for child in (*self._own_redis, *self._servers):
+            child.keep_running()
+        if (backlogs := self._backlogs(self._workers)) is None:
+            return
+        wanted, self._expected = (*self._always, *self._expected), ()
+        for queue, workers in self._workers.items():
+            stage, _, lane = queue.partition("-")
+            soon = queue in wanted or backlogs.get(f"{_FED_BY.get(stage)}-{lane}")
+            count = max(bool(soon), -(-backlogs[queue] // _JOBS_PER_WORKER))
+            for index, worker in enumerate(workers):
+                if not worker.is_running() and index < count:
+                    worker.keep_running()
+
+    def _backlogs(self, queues: Collection[str]) -> dict[str, int] | None:
+        """None while Redis does not answer."""
+        pipeline = self._redis.pipeline(transaction=False)
+        pipeline.ping()
+        for queue in queues:
+            pipeline.llen(f"rq:queue:{queue}")
+        try:
+            return dict(zip(queues, pipeline.execute()[1:], strict=True))
+        except RedisError:
+            return None
+
+    def broken(self) -> list[str]:
+        return [child.name for child in (*self._own_redis, *self._others()) if child.is_broken]
+
+    def _others(self) -> list[Child]:
+        return [*self._servers, *(worker for workers in self._workers.values() for worker in workers)]
+
+    def stop(self) -> None:
+        stop(self._others())
+        stop(self._own_redis)
+
+
+def _redis_command(socket_path: Path) -> list[str]:
+    """No TCP port and nothing on disk: the record can always refill the queues."""
+    if server := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return [
+            server,
+            "--port",
+            "0",
+            "--unixsocket",
+            str(socket_path),
+            "--save",
+            "",
+            "--dir",
+            str(socket_path.parent),
+        ]
+    return python("overread_cli.stack.stand_in_redis", str(socket_path))

@@ -1,0 +1,109 @@
+"""Own a home folder and a port, and keep the services running until it is time to stop."""
+
+import fcntl
+import os
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+from overread.errors import OverreadError
+from overread_cli.stack import rendezvous
+from overread_cli.stack.services import Services
+from overread_runtime.backends import open_backends
+from overread_runtime.home import home
+from overread_runtime.logs import start_logging
+from overread_runtime.record.keys import replace_key
+
+_TICK_S = 0.05
+_LOCAL_KEY = "commands on this machine"
+
+
+def supervise(
+    port: int,
+    temporary: bool = False,
+    expected: Collection[str] = (),
+    on_ready: Callable[[str], None] | None = None,
+) -> None:
+    """Run until a signal or, if `temporary`, until no client is left. `expected` queues get a worker at once."""
+    start_logging("supervisor")
+    signalled: list[int] = []
+    with ExitStack() as held:
+        if not held.enter_context(_own_home(temporary)):
+            return
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda number, _: signalled.append(number))
+        listener = held.enter_context(_listen(port))
+        port = listener.getsockname()[1]
+        backends = open_backends()
+        with backends.record.write() as db:
+            key = replace_key(db, "admin", _LOCAL_KEY)
+        backends.record.close()
+        sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-")))
+        stack = Services(listener, sockets, () if temporary else ("preprocess-quick", "features-quick"), expected)
+        held.callback(stack.stop)
+        url = f"http://127.0.0.1:{port}"
+        rendezvous.publish(rendezvous.Address(url, key, os.getpid(), temporary))
+        held.callback(rendezvous.withdraw)
+        while not signalled:
+            stack.tend()
+            if temporary and (broken := stack.broken()):  # nobody watches its log, so a command would wait forever
+                raise OverreadError(f"The {broken[0]} process keeps failing. See {home() / rendezvous.LOG}.")
+            if on_ready and _is_ready(port):
+                on_ready(url)
+                on_ready = None
+            # Holding this lock keeps a new client from joining a stack that is stopping.
+            if temporary and (alone := rendezvous.lock(rendezvous.CLIENTS, fcntl.LOCK_EX | fcntl.LOCK_NB)):
+                held.close()
+                alone.close()
+                return
+            time.sleep(_TICK_S)
+
+
+@contextmanager
+def _own_home(temporary: bool) -> Iterator[bool]:
+    """Become the home's one supervisor. A temporary stack gives way to any other."""
+    deadline = time.monotonic() + (0.3 if temporary else 15)
+    while not (lock := rendezvous.lock(rendezvous.STACK, fcntl.LOCK_EX | fcntl.LOCK_NB)):
+        other = rendezvous.published()
+        if temporary and time.monotonic() > deadline:
+            yield False
+            return
+        if other and not temporary and rendezvous.is_held(rendezvous.STACK):
+            if other.temporary:
+                with suppress(ProcessLookupError):
+                    os.kill(other.pid, signal.SIGTERM)
+            elif time.monotonic() > deadline - 13:
+                raise OverreadError(f"Overread is already running on {home()}, at {other.url}.")
+        elif time.monotonic() > deadline:
+            raise OverreadError(f"Another process holds {home() / rendezvous.STACK}.")
+        time.sleep(_TICK_S)
+    with lock:
+        rendezvous.withdraw()
+        yield True
+
+
+def _listen(port: int) -> socket.socket:
+    """The supervisor keeps the socket, so calls wait for a restarting gateway instead of failing."""
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=1024)
+    except OSError as error:
+        raise OverreadError(
+            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
+        ) from error
+
+
+def _is_ready(port: int) -> bool:
+    connection = HTTPConnection("127.0.0.1", port, timeout=1)
+    try:
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()
