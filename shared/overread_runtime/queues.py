@@ -19,7 +19,7 @@ class Queues:
     """Sending never fails: what Redis misses, the sweeper and the waiters find in the record."""
 
     def __init__(self, url: str) -> None:
-        self.redis = Redis.from_url(url, socket_connect_timeout=2)
+        self.redis = Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5)
         self._queues: dict[tuple[str, str], Queue] = {}
 
     def queue(self, stage: str, lane: str) -> Queue:

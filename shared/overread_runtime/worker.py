@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import rq
-from redis import RedisError
+from redis import Redis, RedisError
 from rq.serializers import JSONSerializer
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -107,17 +107,22 @@ class Stage:
             log.warning("The record cannot be reached; the lease of job %s may run out.", job.id)
 
 
+class _Queue(rq.Queue):
+    @classmethod
+    def lmove(cls, connection: Redis, queue_key: str, timeout: int | None) -> Any:
+        """Pop instead: the record makes RQ's list of taken jobs needless, and fakeredis's BLMOVE does not block."""
+        return cls.lpop([queue_key], timeout, connection)  # type: ignore[no-untyped-call]
+
+
 class _Worker(rq.SimpleWorker):
     """Runs one fixed stage, whatever function a message names, and leaves all bookkeeping to the record."""
 
     stage: Stage
+    queue_class = _Queue
 
     def execute_job(self, job: rq.job.Job, queue: rq.Queue) -> None:
         self._state = "busy"  # so that RQ lets the job finish on SIGTERM
-        with self.connection.pipeline() as pipeline:
-            pipeline.delete(job.key)
-            pipeline.lrem(queue.intermediate_queue_key, 0, job.id)
-            pipeline.execute()
+        self.connection.delete(job.key)
         self.stage.run(job.args[0])
         self._state = "idle"
 
@@ -135,7 +140,7 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     queues = Queues(backends.settings.redis_url)
     stage = Stage(name, make_handler(backends), backends, queues)
     threading.Thread(target=stage.renew_leases, daemon=True).start()
-    lanes = [queues.queue(name, lane) for lane in arguments.lane or ("quick", "slow")]
+    lanes = [queues.queue(name, lane).name for lane in arguments.lane or ("quick", "slow")]
     try:
         worker = _Worker(lanes, connection=queues.redis, serializer=JSONSerializer)
         worker.stage = stage

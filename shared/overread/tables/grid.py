@@ -17,7 +17,7 @@ from overread.errors import Rejected
 from overread.tables.cells import as_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
+SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOKS)  # in a folder, a .txt is more often a note than a table
 MAX_CELLS = 50_000_000
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
