@@ -8,7 +8,7 @@ from functools import partial
 
 from overread.cases import Case, sift
 from overread.errors import Rejected, WrongCall
-from overread.gathering import Found, find_files, gather_files
+from overread.gathering import FileRules, Found, find_files, gather_files
 from overread.results import Reading
 from overread_cli.connection import Connection
 from overread_cli.output import Show
@@ -43,11 +43,11 @@ def import_inputs(gateway: Connection, training: Training, inputs: Inputs, impor
         raise WrongCall("--labels is for files. A table holds its own labels; name their column with --label.")
     gateway.call(lambda client: client.create_cohort(training.name, modality.name, training.options))
     send = _send_tables if modality.takes_rows else _send_files
-    send(gateway, training.name, inputs, tuple(modality.suffixes), imported, show)
+    send(gateway, training.name, inputs, modality, imported, show)
 
 
 def _send_tables(
-    gateway: Connection, cohort: str, inputs: Inputs, suffixes: tuple[str, ...], imported: Imported, show: Show
+    gateway: Connection, cohort: str, inputs: Inputs, rules: FileRules, imported: Imported, show: Show
 ) -> None:
     def send(found: Found | Rejected, client: Client) -> Import | Reading:
         if isinstance(found, Rejected):
@@ -61,7 +61,7 @@ def _send_tables(
                 raise
             return Reading(source=found.file.name, status="rejected", problem=error.problem)
 
-    files = list(find_files(inputs.paths, suffixes))
+    files = list(find_files(inputs.paths, rules))
     for number, found in enumerate(files):
         show("importing", number, len(files))
         rows = gateway.call(partial(send, found))
@@ -78,11 +78,11 @@ def _send_files(
     gateway: Connection,
     cohort: str,
     inputs: Inputs,
-    suffixes: tuple[str, ...],
+    rules: FileRules,
     imported: Imported,
     show: Show,
 ) -> None:
-    gathered = gather_files(inputs.paths, suffixes, inputs.labels, inputs.label, inputs.id_column)
+    gathered = gather_files(inputs.paths, rules, inputs.labels, inputs.label, inputs.id_column)
     imported.unlabelled = gathered.unlabelled
     stored = {case.key: case for case in gateway.call(lambda client: list(client.cases(cohort)))}
     seen: Counter[str] = Counter()

@@ -50,7 +50,7 @@ class _Task:
 def measure_paths(
     modality: Modality, options: Options, paths: Sequence[str], out: Path, show: Show
 ) -> Iterator[Measurement]:
-    files = [found for found in find_files(paths, modality.suffixes) if not _is_output(found, out)]
+    files = [found for found in find_files(paths, modality) if not _is_output(found, out)]
     if modality.takes_rows:
         entries = (e for f in files for e in ([f] if isinstance(f, Rejected) else rows_to_read(f.file, None)))
         for entry in entries:

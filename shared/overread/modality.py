@@ -47,10 +47,14 @@ class Block:
 
 @dataclass(frozen=True)
 class Prepared:
-    """Named arrays to measure, and files to look at, named `artifact.suffix`."""
+    """Named arrays to measure, and files to look at, named `artifact.suffix`.
+
+    `missing` says, by name, why a scalar will be NaN.
+    """
 
     arrays: Mapping[str, Array]
     pictures: Mapping[str, bytes] = field(default_factory=dict)
+    missing: Mapping[str, str] = field(default_factory=dict)
 
 
 class Measurer(Protocol):
@@ -80,14 +84,16 @@ class Learner(Protocol):
 class Modality:
     """A description that imports no science: it names the modules that hold it.
 
-    A modality without a measurer takes rows of a table as its cases. `unknown_share` is the share
-    of held-out cases whose distance sets the default threshold, and `unknown_margin` stretches it.
+    A modality without a measurer takes rows of a table as its cases. `companions` are the endings of
+    files that join a case: with `.mask.png`, `a.mask.png` follows `a.jpg` in its files. `unknown_share` is
+    the share of held-out cases whose distance sets the default threshold, and `unknown_margin` stretches it.
     """
 
     name: str
     suffixes: tuple[str, ...]
     learner_module: str
     measurer_module: str | None = None
+    companions: tuple[str, ...] = ()
     blocks: tuple[Block, ...] = ()
     options: type[Options] = Options
     quick: bool = True

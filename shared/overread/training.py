@@ -46,9 +46,9 @@ def train(
     kind.parse_options(asked.options)
     paths = [given for given in inputs if isinstance(given, str | Path)]
     if kind.takes_rows:
-        gathered = gather_tables(paths, kind.suffixes, label, asked.id_column)
+        gathered = gather_tables(paths, kind, label, asked.id_column)
     else:
-        gathered = gather_files(paths, kind.suffixes, labels, label, asked.id_column)
+        gathered = gather_files(paths, kind, labels, label, asked.id_column)
     gathered.add(case for given in inputs if not isinstance(given, str | Path) for case in given)
     asked.id_column = gathered.id_column or asked.id_column
     blocks = [] if kind.takes_rows else _measure(modality, gathered, asked.options)

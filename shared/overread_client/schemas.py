@@ -33,7 +33,8 @@ class Page(BaseModel, Generic[T]):
 class Modality(BaseModel):
     name: str = Field(examples=["face"])
     takes_rows: bool
-    suffixes: list[str]
+    suffixes: tuple[str, ...]
+    companions: tuple[str, ...] = Field(description="Endings of files that join the case of the same name.")
     options: dict[str, Any] = Field(description="The options' JSON Schema.")
 
 

@@ -45,11 +45,11 @@ def read_paths(
                 raise found
             if modality.takes_rows:
                 return client.read_batch(version, found.file, threshold=threshold)
-            return [client.read(version, found.file, source=found.file.name, threshold=threshold)]
+            return [client.read(version, *found.files, source=found.file.name, threshold=threshold)]
         except Rejected as rejected:
             return [_Unsent(**dict(rejected.reading), model=version)]
 
-    files = list(find_files(paths, tuple(modality.suffixes)))
+    files = list(find_files(paths, modality))
     for number, readings in enumerate(gateway.each(ask, files), 1):
         show("reading", number, len(files))
         yield from readings

@@ -16,7 +16,8 @@ def list_modalities() -> Page[Modality]:
         Modality(
             name=m.name,
             takes_rows=m.takes_rows,
-            suffixes=list(m.suffixes),
+            suffixes=m.suffixes,
+            companions=m.companions,
             options=m.options.model_json_schema(),
         )
         for m in map(find_modality, modality_names())

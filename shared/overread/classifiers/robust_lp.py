@@ -43,7 +43,7 @@ class RobustLP(Classifier):
     """Separating planes that minimise each class's mean distance on the wrong side.
 
     A side that still holds both classes is split again, to `max_depth` planes deep, as long as the
-    new plane makes fewer errors there (the multisurface method, MSM-T). `l1` drives weights to zero,
+    new planes make fewer errors there (the multisurface method, MSM-T). `l1` drives weights to zero,
     and assumes features of like scale. More than two classes are each set against the rest.
     """
 
@@ -61,20 +61,24 @@ class RobustLP(Classifier):
         planes: list[Array] = []
         children: list[list[int]] = []
 
-        def grow(X: Array, positive: Array, depth: int, errors: float) -> int:
-            plane = robust_plane(X, positive, self.l1)
+        def grow(X: Array, positive: Array, depth: int) -> int:
+            """Add a tree, and count its errors. A branch that lowers them by nothing is cut off again."""
+            planes.append(plane := robust_plane(X, positive, self.l1))
+            children.append(links := [-1, -1])
             above = X @ plane[:-1] + plane[-1] > 0
-            wrong = above != positive
-            if wrong.sum() >= errors:
-                return -1
-            index = len(planes)
-            planes.append(plane)
-            children.append([-1, -1])
+            errors = [int((positive[side] != branch).sum()) for branch, side in enumerate((~above, above))]
             for branch, side in enumerate((~above, above)):
-                if depth < self.max_depth and 0 < wrong[side].sum() < side.sum():
-                    children[index][branch] = grow(X[side], positive[side], depth + 1, wrong[side].sum())
-            return index
+                if depth < self.max_depth and 0 < errors[branch] < side.sum() < len(X):
+                    first = len(planes)
+                    if (fewer := grow(X[side], positive[side], depth + 1)) < errors[branch]:
+                        links[branch], errors[branch] = first, fewer
+                    else:
+                        del planes[first:], children[first:]
+            return sum(errors)
 
-        roots = np.array([grow(X, target, 1, np.inf) for target in targets(y)])
+        roots = []
+        for target in targets(y):
+            roots.append(len(planes))
+            grow(X, target, 1)
         stacked = np.column_stack(planes)
-        return Planes(stacked[:-1], stacked[-1], np.array(children), roots)
+        return Planes(stacked[:-1], stacked[-1], np.array(children), np.array(roots))

@@ -57,12 +57,12 @@ def _workbook(name: str, data: bytes) -> Grid:
                     raise _too_large(name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = sorted(map(book.get_sheet_by_name, visible), key=lambda sheet: -sheet.height * sheet.width)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _not_a_table(name) from error
     if not sheets:
         return Grid([], None)
-    first, *others = sheets
+    first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     if first.height * first.width > MAX_CELLS:
         raise _too_large(name)
     for other in others:
@@ -92,6 +92,8 @@ def _delimited(name: str, data: bytes) -> Grid:
             raise _too_large(name)
         seen: dict[str, str] = {}  # equal cells share one string
         cells = [[seen.get(cell) or seen.setdefault(cell, cell.strip()) for cell in row] for row in rows(delimiter)]
+        if cells and cells[-1] and "\n" in cells[-1][-1] and not text.rstrip().endswith('"'):
+            raise csv.Error("the last cell swallowed the rest of the file")
     except csv.Error as error:
         raise Rejected(name, "damaged-file", "a quotation mark is never closed. Save it again.") from error
     return Grid(cells, delimiter)

@@ -26,13 +26,13 @@ def duplicate_rows(X: Array) -> Array:
     test only on patterns never seen, so a common pattern counts as a copy only when independent
     columns would be unlikely to produce it.
     """
-    codes = np.empty(X.shape, np.int32)
-    log_chance = np.full(len(X), np.log(len(X)))
-    for index, column in enumerate(X.T):
-        _, codes[:, index], counts = np.unique(column, return_inverse=True, return_counts=True)
-        log_chance += np.log(counts[codes[:, index]] / len(X))
+    codes = np.column_stack([np.unique(column, return_inverse=True)[1].astype(np.int32) for column in X.T])
     pairs = equal_pairs(row.tobytes() for row in codes)
     twins = np.bincount(pairs[:, 0])[pairs[:, 0]]
+    distinct = codes[pairs[:, 0] == pairs[:, 1]]  # or the copies themselves would make their values common
+    log_chance = np.log(len(X)) + sum(
+        np.log(np.bincount(once)[column] / len(once)) for once, column in zip(distinct.T, codes.T, strict=True)
+    )
     return np.asarray(pairs[(twins <= _FEW_COPIES) | (log_chance < np.log(_IMPROBABLE))])
 
 
