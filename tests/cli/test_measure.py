@@ -1,0 +1,42 @@
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.samples import clinic, portrait
+from tests.stacks import Home
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+def test_outputs_mirror_the_inputs_and_a_second_run_resumes(home, faces, tmp_path):
+    photos = shutil.copytree(faces, tmp_path / "photos")
+    (photos / "p02/empty.png").touch()
+    portrait(5).save(photos / "p01/01.png")
+    out = photos / "out"
+    first = home.json("measure", "face", photos, "--out", out, status=1)
+    crops = [Path(result["artifacts"]["crop"]) for result in first if result["status"] == "done"]
+    assert crops[:3] == [out / "p01/01.jpg.crop.png", out / "p01/01.png.crop.png", out / "p01/02.crop.png"]
+    with Image.open(crops[0]) as crop:
+        assert (crop.size, crop.mode) == ((128, 160), "L")
+    stamps = [crop.stat().st_mtime_ns for crop in crops]
+    crops[-1].unlink()
+    assert home.json("measure", "face", photos, "--out", out, status=1) == first
+    assert [crop.stat().st_mtime_ns == stamp for crop, stamp in zip(crops, stamps, strict=True)] == [True] * 9 + [False]
+    rows = list(csv.DictReader((out / "measurements.csv").read_text().splitlines()))
+    assert [row["status"] for row in rows] == [result["status"] for result in first]
+    assert float(rows[0]["eye_distance_px"]) == first[0]["measurements"]["eye_distance_px"]
+    assert not home.path.exists()
+
+
+def test_a_table_is_shown_as_it_is_understood_and_its_text_stays_text(home, tmp_path):
+    clinic(2).assign(id=["=1+1", "b"], glucose=["<5", "-2"]).to_csv(tmp_path / "labs.csv", index=False)
+    results = home.json("measure", "table", tmp_path / "labs.csv", "--out", tmp_path / "out")
+    assert [result["measurements"]["glucose"] for result in results] == [5, -2]
+    rows = list(csv.DictReader((tmp_path / "out/measurements.csv").read_text().splitlines()))
+    assert [(row["source"], row["glucose"]) for row in rows] == [("'=1+1", "5.0"), ("b", "-2.0")]

@@ -1,0 +1,56 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests import samples
+from tests.stacks import running_stack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not samples.DATA.is_dir():
+        pytest.skip("needs the public data sets that docs/accuracy.md lists")
+    return samples.DATA
+
+
+@pytest.fixture(scope="session")
+def wdbc(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "wdbc.csv"
+    samples.wdbc().to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def faces(tmp_path_factory):
+    """Three people with three photos each, one folder for each person."""
+    return samples.write_faces(tmp_path_factory.mktemp("faces"), people=3, photos=3)
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with running_stack(tmp_path_factory.mktemp("embedded"), "embedded") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def on_servers(tmp_path_factory):
+    with running_stack(tmp_path_factory.mktemp("servers"), "servers") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session", params=["embedded", "on_servers"])
+def stack(request):
+    """`overread up` on SQLite and a folder, and again on PostgreSQL, Redis and MinIO."""
+    return request.getfixturevalue(request.param)

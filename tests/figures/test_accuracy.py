@@ -1,0 +1,73 @@
+"""The accuracy that docs/accuracy.md promises, through the command line and the services."""
+
+import numpy as np
+import pytest
+
+import overread
+from overread import Case
+from overread.modalities.face import FACE
+from overread.plan import KINDS, Plan
+from overread.results import LeftOut
+from overread.training import fit_model
+from tests import samples
+
+
+def mean_accuracy(stack, *arguments):
+    models = [stack.json("train", *arguments, "--seed", seed)[-1] for seed in range(5)]
+    assert {model["validation"]["scheme"] for model in models} == {"nested 5-fold"}
+    return np.mean([model["validation"]["accuracy"]["value"] for model in models])
+
+
+@pytest.mark.parametrize(("classifier", "least"), [("auto", 0.97), ("lp", 0.965)])
+def test_wdbc(embedded, wdbc, classifier, least):
+    assert mean_accuracy(embedded, "table", wdbc, "--name", "wdbc", "--classifier", classifier) >= least
+
+
+def test_orl(embedded, data):
+    assert mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl") >= 0.965
+
+
+def share_right(stack, name, train, read):
+    stack.run("train", "face", *train, "--name", name)
+    readings = stack.json("read", name, *read)
+    return np.mean(
+        [r["candidates"][0]["label"] == p.parent.name and not r["unknown"] for r, p in zip(readings, read, strict=True)]
+    )
+
+
+def test_orl_from_its_first_five_images(embedded, data):
+    photos = sorted(data.glob("face/orl/s*/*.png"))
+    first, rest = [p for p in photos if int(p.stem) <= 5], [p for p in photos if int(p.stem) > 5]
+    assert share_right(embedded, "orl-half", first, rest) >= 0.88
+
+
+def test_londons_uncropped_photos(embedded, data):
+    neutral, smiling = (sorted(data.glob(f"face/london/*/{mood}_front.jpg")) for mood in ("neutral", "smiling"))
+    assert share_right(embedded, "london", neutral, smiling) >= 0.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_shuffled_table_labels_score_at_chance(kind):
+    frame = samples.wdbc()[::4]
+    rows = frame.drop(columns="label").to_dict("records")
+    aucs = []
+    for seed in range(20):
+        labels = np.random.default_rng(seed).permutation(frame.label)
+        cases = [Case("", measurements=row, label=label) for row, label in zip(rows, labels, strict=True)]
+        aucs.append(overread.train("table", cases, classifier=kind, seed=seed).summary.validation.auc.value)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.fixture(scope="module")
+def measured_faces(data):
+    return [overread.measure("face", path).blocks for path in sorted(data.glob("face/orl/s0[1-4]/*.png"))]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_shuffled_face_labels_score_at_chance(measured_faces, kind):
+    aucs = []
+    for seed in range(20):
+        cases = [Case("", label=str(label % 4)) for label in np.random.default_rng(seed).permutation(40)]
+        model = fit_model(FACE, cases, measured_faces, Plan(classifier=kind, seed=seed), LeftOut())
+        aucs.append(model.summary.validation.auc.value)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.samples import clinic
+
+
+@pytest.fixture(scope="session")
+def trained(stack, faces, tmp_path_factory):
+    """The stack, with the table model `labs` and the face model `faces`."""
+    table = tmp_path_factory.mktemp("labs") / "labs.csv"
+    clinic().to_csv(table, index=False)
+    stack.run("train", "table", table, "--name", "labs", "--classifier", "logistic")
+    stack.run("train", "face", faces, "--name", "faces")
+    return stack
+
+
+@pytest.fixture
+def client(trained):
+    with trained.client() as client:
+        yield client
