@@ -59,3 +59,12 @@ def write_faces(folder, people, photos):
         for photo in range(1, photos + 1):
             portrait(person, photo).save(folder / f"p{person:02}" / f"{photo:02}.jpg", quality=92)
     return folder
+
+
+def subgroups(rows, seed=0):
+    """`a` decides the subgroup. The log odds are 2b - 1 in the first, and 1 - b + 1.5c in the second."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
+    second = 4 * frame.a + random.logistic(size=rows) > 0
+    log_odds = np.where(second, 1 - frame.b + 1.5 * frame.c, 2 * frame.b - 1)
+    return frame.assign(label=(log_odds + random.logistic(size=rows) > 0) * 1)

@@ -1,11 +1,14 @@
 """Arguments that several commands take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from overread.errors import WrongCall
+
+Command = Callable[..., Any]
 
 
 def _settings(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
@@ -22,6 +25,16 @@ def require_some(paths: Sequence[str]) -> None:
     """One missing path among others is a rejected input, but nothing to work on is a wrong call."""
     if paths and not any(Path(path).exists() for path in paths):
         raise WrongCall(f"{paths[0]}: there is no such file or folder.")
+
+
+def labelling(command: Command) -> Command:
+    """The options that say where labels and ids are."""
+    command = click.option("--labels", metavar="FILE", help="A table with each file's `path` and `label`.")(command)
+    command = click.option("--id", "id_column", metavar="COL", help="The column that names each case's patient.")(
+        command
+    )
+    command = click.option("--label", metavar="COL", help="The column of labels.  [default: label]")(command)
+    return command  # noqa: RET504
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON, one object a line.")

@@ -2,18 +2,22 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
+
+import click
 
 from overread.cases import Case, sift
-from overread.errors import Rejected, WrongCall
+from overread.errors import CannotTrain, Rejected, WrongCall
 from overread.gathering import FileRules, Found, find_files, gather_files
 from overread.results import Reading
 from overread_cli.connection import Connection
-from overread_cli.output import Show
+from overread_cli.output import Show, describe_reading, warn
 from overread_client import Client, GatewayError
-from overread_client.schemas import Import, Training
+from overread_client.schemas import Import, Job
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,55 @@ class Imported:
     id_column: str | None = None
 
 
-def import_inputs(gateway: Connection, training: Training, inputs: Inputs, imported: Imported, show: Show) -> None:
+def import_inputs(
+    gateway: Connection, cohort: str, options: Mapping[str, Any], inputs: Inputs, imported: Imported, show: Show
+) -> None:
     modalities = {m.name: m for m in gateway.call(lambda client: list(client.modalities()))}
     if not (modality := modalities.get(inputs.modality)):
         raise WrongCall(f"There is no modality {inputs.modality!r}. Choose one of: {', '.join(modalities)}.")
     if modality.takes_rows and inputs.labels:
         raise WrongCall("--labels is for files. A table holds its own labels; name their column with --label.")
-    gateway.call(lambda client: client.create_cohort(training.name, modality.name, training.options))
+    gateway.call(lambda client: client.create_cohort(cohort, modality.name, options))
     send = _send_tables if modality.takes_rows else _send_files
-    send(gateway, training.name, inputs, modality, imported, show)
+    send(gateway, cohort, inputs, modality, imported, show)
+    if not imported.cases:
+        raise CannotTrain("There is no labelled case.")
+
+
+def finish(gateway: Connection, job: Job, cohort: str, imported: Imported, show: Show) -> Job:
+    """Wait for a job on the imported cases, and add those that could not be measured to the rejections."""
+
+    def watch(job: Job) -> None:
+        if job.progress:
+            show(job.progress.step, job.progress.done, job.progress.total)
+
+    def add_unmeasured() -> None:
+        given = set(imported.cases)
+        for case in gateway.call(lambda client: [*client.cases(cohort, "rejected"), *client.cases(cohort, "failed")]):
+            if case.id in given or (case.status == "failed" and not given):  # old rejections are no news
+                imported.rejected.append(Reading(source=case.source, status=case.status, problem=case.problem))
+
+    try:
+        job = gateway.call(lambda client: client.wait(job, watch))
+    except GatewayError:
+        add_unmeasured()
+        raise
+    add_unmeasured()
+    return job
+
+
+@contextmanager
+def reported(imported: Imported, as_json: bool) -> Iterator[None]:
+    """Tell what was left out, even if the work then fails, since that may be the reason."""
+    try:
+        yield
+    finally:
+        for rejected in imported.rejected:
+            warn(describe_reading(rejected))
+            if as_json:
+                click.echo(rejected.model_dump_json(include={"source", "status", "problem"}))
+        if imported.unlabelled:
+            warn(f"Left out {imported.unlabelled} with no label.")
 
 
 def _send_tables(

@@ -5,11 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
 
-from overread.results import Estimate, Reading
+from overread.results import Estimate, Evaluation, Figures, Reading
 
 if TYPE_CHECKING:
     from overread_client.schemas import Model
@@ -64,34 +65,59 @@ def describe_reading(reading: Reading) -> str:
         f"plausible: {', '.join(plausible)}",
         f"similarity {reading.similarity:.2f} to {reading.neighbours[0].source} ({reading.neighbours[0].label})",
     ]
+    if point := reading.operating_point:
+        parts.append(f"{'flagged' if point.flagged else 'not flagged'} at {point.sensitivity:.0%} sensitivity")
+    if reading.subgroup:
+        parts.append(f"subgroup {reading.subgroup.number}")
+    if reading.contributions:
+        parts.append(", ".join(f"{name} {adds:+.1f}" for name, adds in islice(reading.contributions.items(), 2)))
     return " | ".join([*parts, f"imputed: {', '.join(reading.imputed)}"] if reading.imputed else parts)
 
 
 def describe_model(model: "Model") -> str:
     validation = model.validation
-    figures = {
-        "accuracy": (validation.accuracy, ".1%"),
-        "balanced accuracy": (validation.balanced_accuracy, ".1%"),
-        "AUC": (validation.auc, ".3f"),
-        "Brier score": (validation.brier, ".3f"),
-        "weighted kappa": (validation.kappa, ".3f"),
-    }
-    if len(model.classes) > 3:
-        figures["top 3"] = (validation.top_3, ".1%")
-    if model.positive:
-        of_positive = validation.per_class[model.positive]
-        figures["sensitivity"] = (of_positive.sensitivity, ".1%")
-        figures["specificity"] = (of_positive.specificity, ".1%")
     state = "live" if model.live else f"not live; `overread models --live {model.name}@{model.version}` makes it so"
     lines = [
-        f"{model.name}@{model.version} ({state})",
-        f"  {model.modality}, {model.classifier}, {model.cases} cases in {len(model.classes)} classes",
-        f"  validation: {validation.scheme}",
-        *(f"    {name:18}{_figure(*figure)}" for name, figure in figures.items() if figure[0].value is not None),
-        *(f"  {note}" for note in model.notes),
+        f"{model.modality}, {model.classifier}, {model.cases} cases in {len(model.classes)} classes",
+        f"validation: {validation.scheme}",
+        *_figures(validation, model.positive),
+        validation.verdict,
+        *(f"Warning: {warning}" for warning in model.warnings),
+        *model.notes,
     ]
-    return "\n".join(lines)
+    return "\n  ".join([f"{model.name}@{model.version} ({state})", *lines])
 
 
-def _figure(estimate: Estimate, style: str) -> str:
-    return f"{estimate.value:>6{style}}  (95% interval {estimate.low:{style}} to {estimate.high:{style}})"
+def describe_evaluation(evaluation: Evaluation, model: "Model") -> str:
+    lines = [f"{model.name}@{model.version} on {evaluation.held_out} new cases, {evaluation.unknown} of them unknown"]
+    lines += _figures(evaluation, model.positive)
+    for other in evaluation.comparisons:
+        lines.append(f"the model's gain over {other.name}, on {other.cases} cases:")
+        for name in ("accuracy", "auc", "sensitivity", "specificity"):
+            gain, style = getattr(other, f"{name}_difference"), "+.3f" if name == "auc" else "+.1%"
+            lines += (
+                [f"{_figure(name.replace('auc', 'AUC'), gain, style)}  p = {gain.p:.2g}"] if gain.p is not None else []
+            )
+    return "\n  ".join([*lines, *evaluation.notes])
+
+
+def _figures(figures: Figures, positive: str | None) -> list[str]:
+    shown = {
+        "accuracy": (figures.accuracy, ".1%"),
+        "balanced accuracy": (figures.balanced_accuracy, ".1%"),
+        "top 3": (figures.top_3 if len(figures.per_class) > 3 else Estimate(), ".1%"),
+        "AUC": (figures.auc, ".3f"),
+        "Brier score": (figures.brier, ".3f"),
+        "calibration slope": (figures.calibration_slope, ".2f"),
+        "weighted kappa": (figures.kappa, ".3f"),
+    }
+    lines = [_figure(name, *figure) for name, figure in shown.items() if figure[0].value is not None]
+    if positive and (rates := figures.per_class[positive]).specificity.value is not None:
+        lines.append(f"{_figure('sensitivity', rates.sensitivity, '.1%')}  for {positive}")
+        lines.append(_figure("specificity", rates.specificity, ".1%"))
+    return lines
+
+
+def _figure(name: str, estimate: Estimate, style: str) -> str:
+    value, low, high = (f"{each:{style}}" for each in (estimate.value, estimate.low, estimate.high))
+    return f"  {name:18}{value:>6}  (95% interval {low} to {high})"

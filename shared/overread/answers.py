@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from overread.arrays import Array
+from overread.results import Summary
 
 NEIGHBOURS = 5
 
@@ -21,37 +22,55 @@ class Confirmed(NamedTuple):
 
 @dataclass(frozen=True)
 class Answers:
-    """One row for each case read. `neighbours` are positions among the model's cases.
+    """Matrices with a row for each case read, and no columns where they do not apply.
 
-    `reasons` says, by row, why a case is unknown.
+    `neighbours` are positions among the model's cases. `operating_points` holds whether the case is
+    flagged, the sensitivity and the specificity. `reasons` says, by row, why a case is unknown.
     """
 
     probabilities: Array
     plausible: Array
     neighbours: Array
     similarities: Array
+    contributions: Array
+    standings: Array
+    operating_points: Array
+    subgroups: Array
     reasons: Mapping[int, str]
 
     def findings(
         self,
-        classes: Sequence[str],
+        summary: Summary,
+        variables: Sequence[str],
         confirmed: Callable[[int], Confirmed],
-        imputed: Sequence[list[str]] | None = None,
+        imputed: Sequence[list[str]] | None,
     ) -> Iterator[dict[str, Any]]:
         """For each case, the fields of its reading as plain JSON values."""
-        rankings = np.argsort(-self.probabilities, axis=1, kind="stable")
-        arrays = (rankings, self.probabilities, self.plausible, self.neighbours, self.similarities.round(6))
-        rows = zip(*(array.tolist() for array in arrays), strict=True)
-        for row, (ranking, probabilities, plausible, neighbours, similarities) in enumerate(rows):
+        classes = summary.classes
+        rankings = np.argsort(-self.probabilities, axis=1, kind="stable").tolist()
+        probabilities, plausible = self.probabilities.tolist(), self.plausible.tolist()
+        neighbours, similarities = self.neighbours.astype(int).tolist(), self.similarities.round(6).tolist()
+        largest = np.argsort(-np.abs(self.contributions), axis=1, kind="stable").tolist()
+        contributions, points = (self.contributions.round(4) + 0.0).tolist(), self.operating_points.round(4).tolist()
+        standings = [[None if share != share else share for share in row] for row in self.standings.round(3).tolist()]
+        for row, (ranking, gate) in enumerate(zip(rankings, self.subgroups.tolist(), strict=True)):
             yield {
-                "candidates": [{"label": classes[c], "probability": probabilities[c]} for c in ranking],
-                "plausible": [classes[c] for c in ranking if plausible[c]],
+                "candidates": [{"label": classes[c], "probability": probabilities[row][c]} for c in ranking],
+                "plausible": [classes[c] for c in ranking if plausible[row][c]],
                 "unknown": row in self.reasons,
                 "reason": self.reasons.get(row),
-                "similarity": similarities[0],
+                "similarity": similarities[row][0],
                 "neighbours": [
                     {**confirmed(position)._asdict(), "similarity": similarity}
-                    for position, similarity in zip(neighbours, similarities, strict=True)
+                    for position, similarity in zip(neighbours[row], similarities[row], strict=True)
                 ],
+                "contributions": {variables[index]: contributions[row][index] for index in largest[row]},
+                "standing": {"among_that_class": standings[row][0], "among_other_classes": standings[row][1]},
+                "operating_point": _operating_point(summary.positive, *points[row]) if points[row] else None,
+                "subgroup": {"number": gate.index(max(gate)) + 1, "probability": max(gate)} if gate else None,
                 "imputed": imputed[row] if imputed else [],
             }
+
+
+def _operating_point(label: str | None, flagged: float, sensitivity: float, specificity: float) -> dict[str, Any]:
+    return {"label": label, "flagged": bool(flagged), "sensitivity": sensitivity, "specificity": specificity}

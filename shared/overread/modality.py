@@ -10,24 +10,25 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from overread.errors import WrongCall
+from overread.plan import Judging
 
 if TYPE_CHECKING:
     from overread.arrays import Array
     from overread.cases import Case
+    from overread.model import Model
+    from overread.report.exhibits import Exhibit
+    from overread.study import Study
     from overread.validation.search import Recipe, Shape
 
 _ENTRY_POINTS = "overread.modalities"
 
 
-class Options(BaseModel):
+class Options(Judging):
     """The options of every modality. A modality subclasses this to add its own."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    threshold: float | None = Field(None, ge=0, le=1, description="Similarity below which a case is unknown.")
     coverage: float = Field(0.9, ge=0.5, lt=1, description="How often `plausible` holds the true class.")
 
 
@@ -36,6 +37,7 @@ class Block:
     """One cached result of measuring. Raise `version` whenever its numbers change.
 
     `scalars` names the numbers of a block that people read; it is empty for a plain array.
+    Scalars are also candidates for the baseline of the best single variable.
     `options` names the options that change the block, which become part of its cache key.
     """
 
@@ -69,6 +71,12 @@ class Measurer(Protocol):
     def view(self, name: str, blocks: Mapping[str, Array]) -> Array:
         """The (cases, numbers) matrix that a recipe starts from, given each block stacked by case."""
 
+    def view_names(self, name: str) -> tuple[str, ...]:
+        """The names of a view's numbers, or none where they are pixels or the like."""
+
+    def explain(self, view: str, blocks: Mapping[str, Array], attribution: Array) -> Mapping[str, bytes]:
+        """PNG pictures of one case's evidence, given what each of its view's numbers adds to the log odds."""
+
     def duplicates(self, blocks: Mapping[str, Array]) -> Array:
         """(pairs, 2) indices of cases that are copies of each other, re-encoded ones too."""
 
@@ -78,6 +86,9 @@ class Learner(Protocol):
 
     def search_space(self, options: Any, shape: Shape) -> list[Recipe]:
         """Candidate pipelines, with the default first, and at least one for each kind of classifier."""
+
+    def exhibits(self, model: Model, study: Study) -> list[Exhibit]:
+        """The modality's own part of the report."""
 
 
 @dataclass(frozen=True)

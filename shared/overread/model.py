@@ -1,6 +1,6 @@
 """A trained model: read cases with it, save it and load it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,24 +11,32 @@ import numpy as np
 from overread.answers import NEIGHBOURS, Answers, Confirmed
 from overread.arrays import Array
 from overread.cases import Case, Value, sift
-from overread.errors import Rejected, UnreadableModel
-from overread.frozen import predictors as _predictors  # noqa: F401  (loading needs their kinds)
+from overread.errors import Rejected, UnreadableModel, WrongCall
+from overread.explain.attribution import contributions
 from overread.frozen.atlas import Atlas
-from overread.frozen.steps import Step
+from overread.frozen.predictors import Calibration, Mixture
+from overread.frozen.reference import Reference
+from overread.frozen.steps import Chain, Encode, Step
 from overread.frozen.storage import HOLDS_CASES, Part, dump_part, load_part
+from overread.gathering import cases_to_read
 from overread.measuring import measure
 from overread.modality import Modality, Options, find_modality
-from overread.results import Reading, Summary
+from overread.plan import Judging, checked
+from overread.results import Evidence, Reading, Summary
+from overread.study import Study
 from overread.tables.columns import Columns
 
 Input = str | Path | Case | Mapping[str, Value]
 
+MOST_CONTRIBUTIONS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Model(Part):
-    """Blocks or a row -> `view` -> `projector` -> features -> `head` -> probabilities.
+    """Blocks or a row -> `view` -> `projector` -> features -> `scorer` -> `calibration` -> probabilities.
 
-    `labels` and `sources` belong to the cases of `atlas`, and `cuts` to the classes.
+    `variables` names the view's numbers if they have names, and `reliance` gives each one's share
+    of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
     """
 
     kind = "model"
@@ -36,12 +44,16 @@ class Model(Part):
     columns: Columns | None
     block_keys: dict[str, str]
     view: str
+    variables: tuple[str, ...]
+    reliance: Array
     projector: Step
-    head: Step
-    cuts: Array
+    scorer: Chain
+    calibration: Calibration
+    reference: Reference
     atlas: Atlas
     labels: Array = field(metadata=HOLDS_CASES)
     sources: tuple[str, ...] = field(metadata=HOLDS_CASES)
+    study: Study | None
 
     @cached_property
     def summary(self) -> Summary:
@@ -55,51 +67,121 @@ class Model(Part):
     def options(self) -> Options:
         return self.modality.parse_options(self.summary.options)
 
-    def project(self, blocks: Mapping[str, Array]) -> Array:
-        """One measured case's features, as a matrix of one row."""
-        if not self.block_keys.items() <= self.modality.block_keys(self.options).items():
-            raise UnreadableModel("This release measures differently from the model's. Train the model again.")
-        return self.projector(self.modality.measurer.view(self.view, {k: v[None] for k, v in blocks.items()}))
+    @cached_property
+    def positive(self) -> int | None:
+        return None if self.summary.positive is None else self.summary.classes.index(self.summary.positive)
 
-    def answer(self, X: Array, threshold: float | None = None) -> Answers:
-        """Judge projected features or, for a table model, encoded rows."""
-        threshold = self.summary.threshold if threshold is None else threshold
-        features = self.projector(X) if self.columns else X
-        probabilities = self.head(features)
-        neighbours, similarities = self.atlas.nearest(features, NEIGHBOURS)
-        reasons = {
-            int(row): f"Its similarity to the nearest confirmed case is {similarities[row, 0]:.3g}, "
-            f"below the threshold of {threshold:.3g}."
-            for row in np.flatnonzero(similarities[:, 0] < threshold)
-        }
-        if self.columns:
-            reasons |= self.columns.doubts(X)
-        plausible = (probabilities >= self.cuts) | (probabilities == probabilities.max(axis=1, keepdims=True))
-        plausible[list(reasons)] = True
-        return Answers(probabilities, plausible, neighbours, similarities, reasons)
+    @property
+    def whole_study(self) -> Study:
+        if self.study is None:
+            raise WrongCall("This file holds only the model's weights. Ask the gateway for its report or export.")
+        return self.study
 
-    def read(self, *inputs: Input, threshold: float | None = None) -> list[Reading]:
-        """A reading for each file, case or row, in order. Bad input gives a rejected reading."""
+    def read(self, *inputs: Input, **judging: float | None) -> list[Reading]:
+        """A reading for each file, case or row, in order. Bad input gives a rejected reading.
+
+        Keywords are `threshold`, `sensitivity` and `prevalence`.
+        """
+        asked = self.judging(checked(Judging, **judging))
         entries = list(self._entries(inputs))
         X, rejected = self.columns.encode(entries) if self.columns else self._measure(entries)
-        findings: Iterator[dict[str, Any]] = iter(())
-        if len(X):
-            imputed = self.columns.imputed(X) if self.columns else None
-            findings = self.answer(X, threshold).findings(self.summary.classes, self._confirmed, imputed)
+        findings = self.findings(X, self.answer(X, asked), self._confirmed) if len(X) else iter(())
+        warnings = self.columns.shifts(entries) if self.columns else []
         return [
             rejected[place].reading
             if place in rejected
-            else Reading(source=entry.source, status="done", **next(findings))
+            else Reading(source=entry.source, status="done", warnings=warnings, **next(findings))
             for place, entry in enumerate(entries)
         ]
+
+    def explain(self, case: Input) -> Evidence:
+        """Each variable's value and contribution, and the modality's pictures, for one case."""
+        from overread.explain.evidence import evidence
+
+        first = next(self._entries([case]))
+        if isinstance(first, Rejected):
+            raise first
+        blocks = {} if self.columns else measure(self.summary.modality, first, self.summary.options).blocks
+        return evidence(self, first, blocks)
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(dump_part(self))
+
+    def viewed(self, blocks: Mapping[str, Array]) -> Array:
+        """One measured case's view, as a matrix of one row."""
+        if not self.block_keys.items() <= self.modality.block_keys(self.options).items():
+            raise UnreadableModel("This release measures differently from the model's. Train the model again.")
+        return self.modality.measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
+
+    def project(self, blocks: Mapping[str, Array]) -> Array:
+        return self.projector(self.viewed(blocks))
+
+    def logits(self, features: Array) -> Array:
+        return self.calibration.logits(self.scorer(features))
+
+    def judging(self, asked: Judging) -> Judging:
+        """What a reading asks for, completed by the model's own settings."""
+        own = {"sensitivity": self.options.sensitivity, "prevalence": self.options.prevalence}
+        whole = Judging(**(own | {"threshold": self.summary.threshold} | asked.model_dump(exclude_none=True)))
+        if (whole.sensitivity or whole.prevalence) and self.positive is None:
+            raise WrongCall("A target sensitivity or a prevalence needs a model that was trained with --positive.")
+        if whole.sensitivity and np.isnan(self.reference.quantiles[self.positive]).any():
+            raise WrongCall("A target sensitivity needs a model whose positive class could be validated.")
+        return whole
+
+    def answer(self, X: Array, judging: Judging) -> Answers:
+        """Judge projected features or, for a table model, encoded rows."""
+        judging, nothing = self.judging(judging), np.empty((len(X), 0))
+        features = self.projector(X) if self.columns else X
+        logits = self.logits(features)
+        # Cuts and standings hold for each class on its own, so the prevalence does not move them.
+        as_in_cohort = probabilities = self.calibration.probabilities(logits)
+        if judging.prevalence:
+            share = np.mean(self.labels == self.positive)
+            logits[:, self.positive] += np.log(judging.prevalence / (1 - judging.prevalence) * (1 - share) / share)
+            probabilities = self.calibration.probabilities(logits)
+        first = probabilities.argmax(axis=1)
+        neighbours, similarities = self.atlas.nearest(features, NEIGHBOURS)
+        reasons = {
+            int(row): f"Its similarity to the nearest confirmed case is {similarities[row, 0]:.3g}, "
+            f"below the threshold of {judging.threshold:.3g}."
+            for row in np.flatnonzero(similarities[:, 0] < judging.threshold)
+        }
+        reasons |= self.columns.doubts(X, self.reliance) if self.columns else {}
+        plausible = self.reference.plausible(as_in_cohort)
+        plausible[list(reasons)] = True
+        points = adds = nothing
+        if judging.sensitivity and self.positive is not None:
+            cut, *rates = self.reference.operating_point(self.positive, judging.sensitivity)
+            points = np.column_stack([as_in_cohort[:, self.positive] >= cut, np.tile(rates, (len(X), 1))])
+            points[list(reasons), 0] = True  # what cannot be judged is not cleared
+        if self.variables and isinstance(self.projector, Encode):
+            adds = contributions(self.projector, self.logits, features, first, self._leaned_on)
+        standings = self.reference.standing(as_in_cohort, first)
+        return Answers(
+            probabilities, plausible, neighbours, similarities, adds, standings, points, self.gate(features), reasons
+        )
+
+    def gate(self, features: Array) -> Array:
+        """Each case's weight for each expert of a mixture. Any other model has no columns."""
+        *reducers, last = self.scorer.steps
+        if isinstance(last, Mixture):
+            return np.exp(last.log_gate(Chain(tuple(reducers))(features)))
+        return np.empty((len(features), 0))
+
+    def findings(self, X: Array, answers: Answers, confirmed: Callable[[int], Confirmed]) -> Iterator[dict[str, Any]]:
+        names = [self.variables[index] for index in self._leaned_on]
+        return answers.findings(self.summary, names, confirmed, self.columns.imputed(X) if self.columns else None)
+
+    @cached_property
+    def _leaned_on(self) -> Array:
+        return np.argsort(-self.reliance, kind="stable")[:MOST_CONTRIBUTIONS]
 
     def _confirmed(self, position: int) -> Confirmed:
         source = self.sources[position] if self.sources else str(position + 1)
         return Confirmed(None, source, self.summary.classes[self.labels[position]])
 
     def _entries(self, inputs: Iterable[Input]) -> Iterator[Case | Rejected]:
-        from overread.gathering import cases_to_read  # services that only answer never parse a file
-
         for number, given in enumerate(inputs, 1):
             if isinstance(given, str | Path):
                 yield from cases_to_read(self.modality, given, self.summary.id_column)
@@ -109,12 +191,6 @@ class Model(Part):
     def _measure(self, entries: Sequence[Case | Rejected]) -> tuple[Array, dict[int, Rejected]]:
         measured, rejected = sift(entries, lambda case: measure(self.summary.modality, case, self.summary.options))
         return np.array([self.project(each.blocks)[0] for each in measured]), rejected
-
-    def to_bytes(self) -> bytes:
-        return dump_part(self)
-
-    def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(self.to_bytes())
 
 
 def load(source: str | Path | bytes) -> Model:

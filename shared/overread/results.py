@@ -31,19 +31,35 @@ class Estimate(BaseModel):
     high: float | None = None
 
 
-class ClassFigures(BaseModel):
-    cases: int
-    validated: bool = Field(description="False when no case could be held out without emptying the class.")
+class Difference(Estimate):
+    """The model's figure minus the other's, on the same cases."""
+
+    p: float | None = Field(None, description="Two-sided, from a paired test.")
+
+
+class Rates(BaseModel):
+    """One class against the rest."""
+
     sensitivity: Estimate = Estimate()
     specificity: Estimate = Estimate()
     ppv: Estimate = Estimate()
     npv: Estimate = Estimate()
+    false_positive_rate: Estimate = Estimate()
+    false_negative_rate: Estimate = Estimate()
+    lr_positive: Estimate = Estimate()
+    lr_negative: Estimate = Estimate()
+    lr_ratio: Estimate = Field(Estimate(), description="LR+ over LR-: the diagnostic odds ratio.")
 
 
-class Validation(BaseModel):
-    """How the whole training procedure did on cases that it had not seen."""
+class ClassFigures(Rates):
+    cases: int
+    validated: bool = Field(description="False when none of its cases could be tested.")
+    coverage: Estimate = Field(Estimate(), description="How often `plausible` held this class when it was true.")
 
-    scheme: str = Field(examples=["nested 5-fold"])
+
+class Figures(BaseModel):
+    """How well probabilities matched the truth, on cases that their model had not seen."""
+
     held_out: int = Field(description="The number of cases that the figures rest on.")
     groups: int = Field(description="Independent sets of cases: a patient, group or set of duplicates is one.")
     accuracy: Estimate = Estimate()
@@ -54,7 +70,39 @@ class Validation(BaseModel):
     top_2: Estimate = Estimate()
     top_3: Estimate = Estimate()
     kappa: Estimate = Field(Estimate(), description="Quadratically weighted; only for ordered classes.")
+    coverage: Estimate = Field(Estimate(), description="How often `plausible` held the true class.")
+    plausible_classes: Estimate = Field(Estimate(), description="How many classes `plausible` held on average.")
     per_class: dict[str, ClassFigures]
+
+
+class Comparison(BaseModel):
+    """A baseline, another model or a clinician, beside the model on the same cases."""
+
+    name: str = Field(examples=["age alone"])
+    cases: int
+    accuracy: Estimate
+    auc: Estimate = Estimate()
+    accuracy_difference: Difference
+    auc_difference: Difference = Difference()
+    sensitivity_difference: Difference = Difference()
+    specificity_difference: Difference = Difference()
+
+
+class Validation(Figures):
+    """How the whole training procedure did, and how simpler ones did in the same folds."""
+
+    scheme: str = Field(examples=["nested 5-fold"])
+    baselines: list[Comparison]
+    verdict: str = Field(examples=["No better than age alone: AUC 0.870 against 0.867."])
+
+
+class Evaluation(Figures):
+    """How a finished model did on a new labelled cohort."""
+
+    unknown: int = Field(description="Cases that it called unknown. The figures include them.")
+    comparisons: list[Comparison]
+    notes: list[str]
+    notice: str = NOTICE
 
 
 class LeftOut(BaseModel):
@@ -75,12 +123,14 @@ class Summary(BaseModel):
     cases: int = Field(examples=[569])
     left_out: LeftOut
     columns: list[str] | None = Field(None, description="The columns that a row needs.")
+    label_column: str | None = None
     id_column: str | None = None
     options: dict[str, Any]
     seed: int
     threshold: float = Field(description="A case whose similarity is below this is unknown.")
     coverage: float = Field(description="How often `plausible` is meant to hold the true class.")
     validation: Validation
+    warnings: list[str] = Field(description="What could have flattered the figures, and what was done about it.")
     notes: list[str] = Field(description="What was left out or changed, and why.")
     notice: str = NOTICE
 
@@ -99,6 +149,29 @@ class Neighbour(BaseModel):
     similarity: float
 
 
+class Standing(BaseModel):
+    """Where the case lies: the shares of held-out cases that got a lower probability for its first candidate."""
+
+    among_that_class: float | None
+    among_other_classes: float | None
+
+
+class OperatingPoint(BaseModel):
+    """Whether the case is flagged, at the cut that reached the target sensitivity on held-out cases."""
+
+    label: str
+    flagged: bool
+    sensitivity: float
+    specificity: float
+
+
+class Subgroup(BaseModel):
+    """The expert of a mixture that the gate trusts most for this case, counted from 1."""
+
+    number: int
+    probability: float
+
+
 class Reading(BaseModel):
     """What a model says of one case."""
 
@@ -110,6 +183,29 @@ class Reading(BaseModel):
     reason: str | None = Field(None, description="Why it is unknown.")
     similarity: float | None = Field(None, description="To the nearest confirmed case, from 0 to 1.")
     neighbours: list[Neighbour] = []
+    contributions: dict[str, float] = Field(
+        {}, description="What each variable adds to the first candidate's log odds, against a typical value."
+    )
+    standing: Standing | None = None
+    operating_point: OperatingPoint | None = None
+    subgroup: Subgroup | None = None
+    warnings: list[str] = Field([], description="Columns that have shifted throughout the batch.")
     imputed: list[str] = Field([], description="Columns whose missing value was filled in.")
     notice: str = NOTICE
     problem: Problem | None = None
+
+
+class Variable(BaseModel):
+    name: str
+    value: float | str | None
+    contribution: float
+    percentile: float | None = Field(description="The share of the cohort with a lower value.")
+
+
+class Evidence(BaseModel):
+    """Why a model put its first candidate first."""
+
+    label: str
+    variables: list[Variable]
+    pictures: dict[str, str] = Field(description="PNG images as data: URIs.")
+    notice: str = NOTICE

@@ -1,70 +1,50 @@
 """Train and validate a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from overread.arrays import Array
-from overread.assembly import assemble
-from overread.cases import Case, sift
-from overread.errors import CannotTrain, WrongCall
+from overread.cases import Case
+from overread.cohort.assembly import VARIABLES, Assembly, assemble
+from overread.cohort.loading import Source, load_cohort
+from overread.explain.attribution import reliance
 from overread.frozen.atlas import Atlas
-from overread.gathering import Gathered, gather_files, gather_tables
-from overread.measuring import measure
+from overread.frozen.reference import Reference
+from overread.frozen.steps import Encode
 from overread.modality import Modality, find_modality
 from overread.model import Model
-from overread.plan import Plan
-from overread.results import LeftOut, Summary
-from overread.validation.calibration import conformal_cuts
-from overread.validation.metrics import figures
-from overread.validation.nested import Progress, validate
+from overread.plan import Judging, Plan, checked
+from overread.results import LeftOut, Summary, Validation
+from overread.study import Study
+from overread.tables.names import some_of
+from overread.validation.calibration import PATIENTS_TO_CALIBRATE
+from overread.validation.folds import patients_by_class
+from overread.validation.nested import Progress, Validated, held_out_similarities, validate
+from overread.validation.summing_up import COMMONEST, sum_up
 
 _UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically are from each other
 
 
 def train(
-    modality: str,
-    *inputs: str | Path | Iterable[Case],
-    label: str | None = None,
-    labels: str | Path | None = None,
-    **plan: Any,
+    modality: str, *inputs: Source, label: str | None = None, labels: str | Path | None = None, **plan: Any
 ) -> Model:
     """Train on paths or on lists of cases. Other keywords are the fields of `overread.plan.Plan`.
 
     Inputs that cannot be used are left out, and named in the model's `summary.notes`.
     """
-    kind = find_modality(modality)
-    try:
-        asked = Plan(**plan)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise WrongCall(f"{first['loc'][0]}={first['input']!r}: {first['msg']}.") from error
+    kind, asked = find_modality(modality), checked(Plan, label_column=label, **plan)
     kind.parse_options(asked.options)
-    paths = [given for given in inputs if isinstance(given, str | Path)]
-    if kind.takes_rows:
-        gathered = gather_tables(paths, kind, label, asked.id_column)
-    else:
-        gathered = gather_files(paths, kind, labels, label, asked.id_column)
-    gathered.add(case for given in inputs if not isinstance(given, str | Path) for case in given)
+    gathered, blocks = load_cohort(kind, inputs, asked.options, label, labels, asked.id_column)
     asked.id_column = gathered.id_column or asked.id_column
-    blocks = [] if kind.takes_rows else _measure(modality, gathered, asked.options)
-    if gathered.rejected and not gathered.cases:
-        raise CannotTrain(f"No case can be used. {gathered.rejected[0]}")
     notes = [f"Left out {rejected}" for rejected in gathered.rejected]
     left_out = LeftOut(unlabelled=gathered.unlabelled, rejected=len(notes))
-    return fit_model(kind, gathered.cases, blocks, asked, left_out, notes)
-
-
-def _measure(modality: str, gathered: Gathered, options: Mapping[str, Any]) -> list[Mapping[str, Array]]:
-    """The blocks of the cases that stay in `gathered`."""
-    blocks, rejected = sift(gathered.cases, lambda case: measure(modality, case, options).blocks)
-    gathered.cases = [case for place, case in enumerate(gathered.cases) if place not in rejected]
-    gathered.rejected += rejected.values()
-    return blocks
+    with threadpool_limits(1):  # the matrices are small, so more BLAS threads only wait on each other
+        return fit_model(kind, gathered.cases, blocks, asked, left_out, notes)
 
 
 def fit_model(
@@ -79,48 +59,59 @@ def fit_model(
     """Validate and fit on labelled cases that are already measured. Rows have no `blocks`."""
     options = modality.parse_options(plan.options)
     stacked = {block.name: np.array([each[block.name] for each in blocks]) for block in modality.blocks}
-    # The matrices are small, so more BLAS threads only wait on each other and on the other services.
-    with threadpool_limits(1):
-        assembly = assemble(modality, cases, stacked, plan, options)
-        cohort = assembly.cohort
-        validated = validate(assembly.recipes, cohort, plan.seed, progress)
-    fitted = validated.fitted
-    validation = figures(
-        validated.scheme, assembly.classes, cohort.y, cohort.groups,
-        validated.held_out, validated.probabilities, ordered=plan.ordered is not None,
-    )  # fmt: skip
-    notes = [*notes, *assembly.notes]
-    if unvalidated := [name for name, each in validation.per_class.items() if not each.validated]:
-        notes.append(f"Not validated, for lack of a second independent case: {', '.join(unvalidated)}.")
+    assembly = assemble(modality, cases, stacked, plan, options)
+    cohort, labels = assembly.cohort, assembly.labels
+    validated = validate(assembly.recipes, [*assembly.baselines.values()], cohort, assembly.scheme, plan.seed, progress)
+    fitted, held = validated.fitted, validated.folds[0] >= 0
+    reference = Reference.of(validated.probabilities[0, 0, held], cohort.y[held], cohort.groups[held], options.coverage)
+    validation = sum_up(assembly, validated, reference, ordered=plan.ordered is not None)
+    columns = assembly.columns if modality.takes_rows else None
+    threshold = options.threshold
+    if threshold is None:
+        threshold = _threshold(modality, held_out_similarities(fitted.recipe, cohort, plan.seed))
     summary = Summary(
         modality=modality.name,
         classifier=fitted.recipe.classifier.kind,
         pipeline=str(fitted.recipe),
-        classes=assembly.classes,
-        positive=assembly.positive,
+        classes=labels.classes,
+        positive=None if labels.positive is None else labels.classes[labels.positive],
         cases=len(cases),
         left_out=left_out,
-        columns=list(assembly.columns.names) if assembly.columns else None,
+        columns=list(columns.names) if columns else None,
+        label_column=plan.label_column,
         id_column=plan.id_column,
         options=options.model_dump(mode="json"),
         seed=plan.seed,
-        threshold=_threshold(modality, validated.similarities) if options.threshold is None else options.threshold,
+        threshold=threshold,
         coverage=options.coverage,
         validation=validation,
-        notes=notes,
+        warnings=assembly.remarks.warnings,
+        notes=[*notes, *assembly.remarks.notes, *_small_classes(assembly, validation)],
     )
-    return Model(
+    features = fitted.projector(cohort.views[fitted.recipe.view])
+    variables: tuple[str, ...] = ()
+    shares = np.empty(0)
+    if isinstance(fitted.projector, Encode):
+        variables = columns.names if columns else modality.measurer.view_names(fitted.recipe.view)
+        shares = reliance(fitted.projector, lambda X: fitted.calibration.logits(fitted.scorer(X)), features)
+    model = Model(
         description=summary.model_dump(mode="json"),
-        columns=assembly.columns,
+        columns=columns,
         block_keys=modality.block_keys(options),
         view=fitted.recipe.view,
+        variables=variables,
+        reliance=shares[: len(variables)],
         projector=fitted.projector,
-        head=fitted.head,
-        cuts=conformal_cuts(validated.probabilities, cohort.y[validated.held_out], options.coverage),
-        atlas=Atlas.of(fitted.projector(cohort.views[fitted.recipe.view])),
+        scorer=fitted.scorer,
+        calibration=fitted.calibration,
+        reference=reference,
+        atlas=Atlas.of(features),
         labels=cohort.y,
         sources=tuple(case.source for case in cases),
+        study=_study(assembly, validated, plan, modality.takes_rows),
     )
+    model.judging(Judging())  # refuses options that this model cannot honour
+    return model
 
 
 def _threshold(modality: Modality, similarities: Array) -> float:
@@ -129,3 +120,32 @@ def _threshold(modality: Modality, similarities: Array) -> float:
         return _UNVALIDATED_THRESHOLD
     least = np.quantile(similarities, modality.unknown_share, method="lower")
     return float(least ** (modality.unknown_margin**2))
+
+
+def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
+    patients = patients_by_class(assembly.cohort.y, assembly.cohort.groups)
+    small = [name for name, n in zip(assembly.labels.classes, patients, strict=True) if n < PATIENTS_TO_CALIBRATE]
+    untested = [name for name, figures in validation.per_class.items() if not figures.validated]
+    notes = {
+        "Under nine patients, so calibration is pooled with the other classes and probabilities are shrunk": small,
+        "Not validated, since no case of the class could be held out": untested,
+    }
+    return [f"{note}: {some_of(names)}." for note, names in notes.items() if names]
+
+
+def _study(assembly: Assembly, validated: Validated, plan: Plan, rows: bool) -> Study:
+    cohort = assembly.cohort
+    return Study(
+        columns=assembly.columns,
+        values=cohort.views[VARIABLES],
+        view=None if rows else cohort.views[validated.fitted.recipe.view],
+        y=cohort.y,
+        groups=cohort.groups,
+        folds=validated.folds,
+        probabilities=validated.probabilities,
+        searches=("the model", *assembly.baselines, COMMONEST),
+        subgroups=assembly.subgroups,
+        candidates=tuple(map(str, assembly.recipes if assembly.scheme.tuned else assembly.recipes[:1])),
+        plan=plan.model_dump(mode="json", include=set(Plan.model_fields)),
+        versions={name: version(name) for name in ("overread", "numpy", "scipy", "scikit-learn")},
+    )

@@ -12,7 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from overread.cases import File, Value
 from overread.errors import OverreadError
-from overread.results import Problem, Status
+from overread.plan import Judging
+from overread.results import Evaluation, Evidence, Problem, Status
 from overread_client import schemas as s
 
 T = TypeVar("T", bound=BaseModel)
@@ -96,17 +97,36 @@ class Client:
     def jobs(self, status: Status | None = None) -> Iterator[s.Job]:
         return self._pages(s.Job, "jobs", status=status)
 
-    def wait_for_model(self, job: s.Job, watch: Callable[[s.Job], None] = lambda job: None) -> s.Model:
+    def wait(self, job: s.Job, watch: Callable[[s.Job], None] = lambda job: None) -> s.Job:
+        """The job once it is done. If it was rejected or failed, its problem is raised."""
+        started = time.monotonic()
         while (job := self.job(job.id)).status in UNFINISHED:
             watch(job)
-            time.sleep(_POLL_S)
+            time.sleep(min(_POLL_S + (time.monotonic() - started) / 50, 2))
         if job.problem:
             raise GatewayError(job.problem)
-        return self.model(job.model or "")
+        return job
 
     def train(self, name: str, **training: Any) -> s.Model:
         """Train on a stored cohort and wait. Keywords are the fields of `schemas.Training`."""
-        return self.wait_for_model(self.start_training(s.Training(name=name, **training)))
+        return self.model(self.wait(self.start_training(s.Training(name=name, **training))).model or "")
+
+    def start_evaluation(self, model: str, evaluating: s.Evaluating) -> s.Job:
+        return self._call(s.Job, "POST", "models", model, "evaluations", json=evaluating.model_dump())
+
+    def evaluate(self, model: str, cohort: str, **evaluating: Any) -> Evaluation:
+        """Test a model on a stored cohort and wait. Keywords are `cases`, `against` and `answers`."""
+        job = self.wait(self.start_evaluation(model, s.Evaluating(cohort=cohort, **evaluating)))
+        assert job.evaluation is not None
+        return job.evaluation
+
+    def report(self, model: str) -> str:
+        """The model's report as HTML."""
+        return self._document(model, "report").decode()
+
+    def export(self, model: str) -> bytes:
+        """A zip of the CSV files behind the model's figures."""
+        return self._document(model, "export")
 
     def model(self, name: str) -> s.Model:
         """The live version of `name`, or the one that `name@2` names."""
@@ -121,22 +141,25 @@ class Client:
     def make_live(self, name: str, version: int) -> s.Model:
         return self._call(s.Model, "PUT", "models", name, "live", json={"version": version})
 
-    def read(
-        self, model: str, *case: Upload | Mapping[str, Value], threshold: float | None = None, **about: Any
-    ) -> s.Reading:
-        """Read one case, given its files or its row. Keywords are `source`, `patient` and `attributes`."""
-        call = {"headers": _WAIT, "params": _given({"threshold": threshold}), **_body(case, about)}
+    def read(self, model: str, *case: Upload | Mapping[str, Value], **about: Any) -> s.Reading:
+        """Read one case, given its files or its row.
+
+        Keywords are `source`, `patient` and `attributes`, and `threshold`, `sensitivity` and `prevalence`.
+        """
+        judging = _given({name: about.pop(name, None) for name in Judging.model_fields})
+        call = {"headers": _WAIT, "params": judging, **_body(case, about)}
         return self._finished(self._call(s.Reading, "POST", "models", model, "readings", **call))
 
-    def read_batch(
-        self, model: str, *cases: Upload | Mapping[str, Value], threshold: float | None = None
-    ) -> list[s.Reading]:
+    def read_batch(self, model: str, *cases: Upload | Mapping[str, Value], **judging: float | None) -> list[s.Reading]:
         """Read many cases: rows, tables of rows, or files that are each a case."""
-        rows = [{"measurements": dict(case)} for case in cases if isinstance(case, Mapping)]
+        rows = [_body([case], {})["json"] for case in cases if isinstance(case, Mapping)]
         body = {"json": {"rows": rows}} if len(rows) == len(cases) else _body(cases, {})
-        call = {"headers": _WAIT, "params": _given({"threshold": threshold}), **body}
+        call = {"headers": _WAIT, "params": _given(judging), **body}
         batch = self._call(s.Readings, "POST", "models", model, "readings", "batch", **call)
         return [self._finished(reading) for reading in batch.items]
+
+    def evidence(self, reading_id: str) -> Evidence:
+        return self._call(Evidence, "GET", "readings", reading_id, "evidence")
 
     def reading(self, reading_id: str) -> s.Reading:
         return self._call(s.Reading, "GET", "readings", reading_id)
@@ -146,6 +169,11 @@ class Client:
 
     def artifact(self, artifact_id: str) -> bytes:
         return self._send("GET", "artifacts", artifact_id).content
+
+    def _document(self, model: str, kind: str) -> bytes:
+        while (response := self._send("GET", "models", model, kind, headers=_WAIT)).status_code == 202:
+            pass  # the gateway has waited
+        return response.content
 
     def _finished(self, reading: s.Reading) -> s.Reading:
         while reading.status in UNFINISHED:

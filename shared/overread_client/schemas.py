@@ -128,6 +128,13 @@ class Training(Plan):
     left_out: LeftOut = Field(LeftOut(), description="Inputs that never became cases, for the model to count.")
 
 
+class Evaluating(Request):
+    cohort: Name
+    cases: list[Id] | None = Field(None, description="By default, the whole cohort.")
+    against: list[Text] = Field([], max_length=10, description="Other models to compare.", examples=[["breast@1"]])
+    answers: list[Text] = Field([], max_length=100, description="Columns or attributes with a clinician's labels.")
+
+
 class Model(results.Summary):
     name: Name
     version: int = Field(examples=[1])
@@ -162,11 +169,13 @@ class Progress(BaseModel):
 
 class Job(BaseModel):
     id: Id
+    task: Literal["measure", "train", "evaluate", "report", "export"]
     stage: Literal["preprocess", "features", "train"]
     status: Status
     progress: Progress | None
     attempts: int
     case: Id | None
-    model: str | None = Field(description="The version that a finished training made.", examples=["breast@1"])
+    model: str | None = Field(description="The version that it made or works on.", examples=["breast@1"])
+    evaluation: results.Evaluation | None
     problem: Problem | None
     created: datetime

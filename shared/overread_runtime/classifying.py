@@ -8,6 +8,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from overread.arrays import Array
+from overread.plan import Judging
 from overread_runtime.packing import MESSAGE_LIMITS, pack_matrix, unpack_answers
 from overread_runtime.settings import Settings
 from overread_runtime.shelf import Shelf
@@ -39,14 +40,13 @@ class Classifying:
         self._channels = {kind: grpc.insecure_channel(at, _CHANNEL_OPTIONS) for kind, at in addresses.items()}
         self._stubs = {kind: ClassifyStub(channel) for kind, channel in self._channels.items()}
 
-    def findings(self, model_id: str, X: Array, threshold: float | None) -> list[dict[str, Any]]:
+    def findings(self, model_id: str, X: Array, judging: Judging) -> list[dict[str, Any]]:
         """For each row of `X`, the fields of its reading."""
         model = self._shelf.model(model_id)
         stub = self._stubs.get(model.summary.classifier, self._stubs[""])
-        request = AnswerRequest(model_id=model_id, inputs=pack_matrix(X), threshold=threshold)
+        request = AnswerRequest(model_id=model_id, inputs=pack_matrix(X), **judging.model_dump())
         answers = unpack_answers(stub.Answer(request, timeout=_DEADLINE_S, wait_for_ready=True))
-        imputed = model.columns.imputed(X) if model.columns else None
-        return list(answers.findings(model.summary.classes, self._shelf.cases(model_id).__getitem__, imputed))
+        return list(model.findings(X, answers, self._shelf.cases(model_id).__getitem__))
 
     def is_up(self) -> bool:
         checks = (HealthStub(channel).Check for channel in self._channels.values())

@@ -1,5 +1,7 @@
 """Arrays and answers to and from the classify contract's messages."""
 
+from dataclasses import fields
+
 import numpy as np
 
 from overread.answers import Answers
@@ -9,29 +11,22 @@ from overread_runtime.stubs.classify_pb2 import AnswerResponse, Matrix
 MESSAGE_LIMITS = [("grpc.max_receive_message_length", 2**28), ("grpc.max_send_message_length", 2**28)]
 
 
+_MATRICES = [field.name for field in fields(Answers) if field.name != "reasons"]
+
+
 def pack_matrix(array: Array) -> Matrix:
-    return Matrix(columns=array.shape[1], values=array.astype("<f8").tobytes())
+    return Matrix(rows=array.shape[0], columns=array.shape[1], values=array.astype("<f8").tobytes())
 
 
 def unpack_matrix(matrix: Matrix) -> Array:
-    return np.frombuffer(matrix.values, "<f8").reshape(-1, matrix.columns)
+    return np.frombuffer(matrix.values, "<f8").reshape(matrix.rows, matrix.columns)
 
 
 def pack_answers(answers: Answers) -> AnswerResponse:
-    return AnswerResponse(
-        probabilities=pack_matrix(answers.probabilities),
-        plausible=pack_matrix(answers.plausible),
-        neighbours=pack_matrix(answers.neighbours),
-        similarities=pack_matrix(answers.similarities),
-        reasons=answers.reasons,
-    )
+    return AnswerResponse(**{name: pack_matrix(getattr(answers, name)) for name in _MATRICES}, reasons=answers.reasons)
 
 
 def unpack_answers(response: AnswerResponse) -> Answers:
     return Answers(
-        probabilities=unpack_matrix(response.probabilities),
-        plausible=unpack_matrix(response.plausible).astype(bool),
-        neighbours=unpack_matrix(response.neighbours).astype(int),
-        similarities=unpack_matrix(response.similarities),
-        reasons=dict(response.reasons),
+        **{name: unpack_matrix(getattr(response, name)) for name in _MATRICES}, reasons=dict(response.reasons)
     )

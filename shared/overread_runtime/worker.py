@@ -111,7 +111,7 @@ class _Queue(rq.Queue):
     @classmethod
     def lmove(cls, connection: Redis, queue_key: str, timeout: int | None) -> Any:
         """Pop instead: the record makes RQ's list of taken jobs needless, and fakeredis's BLMOVE does not block."""
-        return cls.lpop([queue_key], timeout, connection)  # type: ignore[no-untyped-call]
+        return cls.lpop([queue_key], timeout, connection)
 
 
 class _Worker(rq.SimpleWorker):

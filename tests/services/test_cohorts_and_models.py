@@ -57,7 +57,7 @@ def test_a_repeated_request_trains_once_and_its_job_shows_progress(client):
     request = Training(name="once", cohort="labs")
     job = client.start_training(request, "key-1")
     assert client.start_training(request, "key-1").id == job.id
-    assert client.wait_for_model(job).version == 1
+    assert client.wait(job).model == "once@1"
     done = client.job(job.id)
     assert (done.status, done.model, done.progress.done) == ("done", "once@1", done.progress.total)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from overread.plan import Judging
 from overread.results import NOTICE
 from overread_cli import arguments
 from overread_cli.commands.read import read_paths
@@ -33,10 +34,11 @@ def demo(port: int | None, then_exit: bool) -> None:
             training = Training(name=NAME, positive="malignant", live=True)
             model = train_on(gateway, training, Inputs("table", [str(cohort)]), Imported(), show)
         say(f"\n{describe_model(model)}\n\nCases that the model has not seen:")
-        for reading in read_paths(gateway, NAME, [str(new)], None, lambda *_: None):
+        for reading in read_paths(gateway, NAME, [str(new)], Judging(), lambda *_: None):
             say(f"  {describe_reading(reading)} | confirmed: {truth[reading.source]}")
         say(f"{NOTICE}\n\nThe gateway is at {gateway.url} and describes itself at /openapi.json")
         say(f"Try:  overread read {NAME} {new}")
+        say(f"      overread report {NAME} --out report.html")
         if not then_exit:
             say("Press Ctrl-C to stop.")
             signal.signal(signal.SIGTERM, signal.default_int_handler)

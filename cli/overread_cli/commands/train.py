@@ -6,29 +6,32 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from overread.errors import CannotTrain, WrongCall
-from overread.plan import KINDS
-from overread.results import NOTICE, LeftOut, Reading
+from overread.errors import WrongCall
+from overread.plan import KINDS, SCHEMES
+from overread.results import NOTICE, LeftOut
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.importing import Imported, Inputs, import_inputs
+from overread_cli.importing import Imported, Inputs, finish, import_inputs, reported
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.output import Show, describe_model, describe_reading, progress, say, warn
-from overread_client.schemas import Job, Model, Training
+from overread_cli.output import Show, describe_model, progress, say
+from overread_client.schemas import Model, Training
 
 
 @click.command()
 @click.argument("modality")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--name", required=True, help="Names the model and its cohort.")
-@click.option("--label", metavar="COL", help="The column of labels.  [default: label]")
-@click.option("--id", "id_column", metavar="COL", help="The column that names each case's patient.")
+@arguments.labelling
 @click.option("--group", metavar="COL", help="Cases that agree in this column stay in one fold.")
 @click.option("--columns", metavar="A,B", callback=arguments.comma_list, help="Learn only from these columns.")
-@click.option("--labels", metavar="FILE", help="A table with each file's `path` and `label`.")
 @click.option("--classifier", type=click.Choice(KINDS, case_sensitive=False), default="auto", show_default=True)
 @click.option("--positive", metavar="LABEL", help="The class that counts as a positive finding.")
 @click.option("--ordered", metavar="A,B,C", callback=arguments.comma_list, help="The classes, lowest grade first.")
+@click.option("--validation", type=click.Choice(SCHEMES), help="[default: what suits the cohort's size]")
+@click.option("--folds", type=click.IntRange(2, 100), help="For nested and k-fold.  [default: 5]")
+@click.option("--repeats", type=click.IntRange(1, 100), help="Validate again with other folds, and average.")
+@click.option("--by-site", metavar="COL", help="Hold out each value of this column in turn.")
+@click.option("--by-period", metavar="COL", help="Test each period of this column on the earlier ones.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Deals the folds.")
 @arguments.options
 @click.option("--live", is_flag=True, help="Make this version live. A name's first version always is.")
@@ -44,53 +47,26 @@ def train(
     if labels and not paths:
         raise WrongCall("--labels needs the folder that its paths start from.")
     try:
-        training = Training(**{name: value for name, value in plan.items() if value is not None})
+        training = Training(
+            **{name: value for name, value in {**plan, "label_column": label}.items() if value is not None}
+        )
     except ValidationError as error:
         raise WrongCall("--name takes up to 64 letters, digits, spaces and . _ -") from error
     inputs, imported = Inputs(modality, paths, label, training.id_column, labels), Imported()
-    try:
-        with Connection(expected=["train-slow"]) as gateway, progress() as show:
-            model = train_on(gateway, training, inputs, imported, show)
-    finally:
-        for rejected in imported.rejected:
-            warn(describe_reading(rejected))
-            if as_json:
-                click.echo(rejected.model_dump_json(include={"source", "status", "problem"}))
-        if imported.unlabelled:
-            warn(f"Left out {imported.unlabelled} with no label.")
+    with reported(imported, as_json), Connection(expected=["train-slow"]) as gateway, progress() as show:
+        model = train_on(gateway, training, inputs, imported, show)
     click.echo(model.model_dump_json()) if as_json else say(f"{describe_model(model)}\n{NOTICE}")
     sys.exit(SOME_INPUT_FAILED if imported.rejected else 0)
 
 
 def train_on(gateway: Connection, training: Training, inputs: Inputs, imported: Imported, show: Show) -> Model:
-    """`imported` is filled in even if training then fails, since its rejections may be the reason."""
     if inputs.paths:
-        import_inputs(gateway, training, inputs, imported, show)
-        if not imported.cases:
-            raise CannotTrain("There is no labelled case to train on.")
+        import_inputs(gateway, training.name, training.options, inputs, imported, show)
         training.cases, training.id_column = imported.cases, imported.id_column
         training.left_out = LeftOut(unlabelled=imported.unlabelled, rejected=len(imported.rejected))
     elif (stored := gateway.call(lambda client: client.cohort(training.name)).modality) != inputs.modality:
         raise WrongCall(f"The cohort {training.name!r} holds {stored} cases, not {inputs.modality}.")
-
-    def watch(job: Job) -> None:
-        if job.progress:
-            show(job.progress.step, job.progress.done, job.progress.total)
-
     once = uuid.uuid4().hex
     job = gateway.call(lambda client: client.start_training(training, once))
-    try:
-        return gateway.call(lambda client: client.wait_for_model(job, watch))
-    finally:
-        if sys.exc_info()[0] is not KeyboardInterrupt:
-            imported.rejected += _unmeasured(gateway, training.name, set(imported.cases))
-
-
-def _unmeasured(gateway: Connection, cohort: str, given: set[str]) -> list[Reading]:
-    """The given cases that could not be measured. A stored cohort's old rejections are no news."""
-    cases = gateway.call(lambda client: [*client.cases(cohort, "rejected"), *client.cases(cohort, "failed")])
-    return [
-        Reading(source=case.source, status=case.status, problem=case.problem)
-        for case in cases
-        if case.id in given or (case.status == "failed" and not given)
-    ]
+    version = finish(gateway, job, training.name, imported, show).model or ""
+    return gateway.call(lambda client: client.model(version))

@@ -42,7 +42,7 @@ class Services:
         self._workers: dict[str, list[Child]] = {}
         for stage, lane, most in (
             ("preprocess", "quick", 1), ("features", "quick", 1),
-            ("preprocess", "slow", cores()), ("features", "slow", cores()), ("train", "slow", 1),
+            ("preprocess", "slow", cores()), ("features", "slow", cores()), ("train", "slow", 1), ("train", "quick", 1),
         ):  # fmt: skip
             queue = f"{stage}-{lane}"
             idle = () if queue in always else ("--idle-exit", str(_IDLE_EXIT_S))

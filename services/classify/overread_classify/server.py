@@ -7,6 +7,8 @@ import grpc
 from grpc_health.v1.health import HealthServicer
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 
+from overread.errors import WrongCall
+from overread.plan import Judging, checked
 from overread_runtime.backends import Backends
 from overread_runtime.logs import start_logging
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, unpack_matrix
@@ -22,15 +24,16 @@ class Classify(ClassifyServicer):
 
     def Answer(self, request: AnswerRequest, context: grpc.ServicerContext) -> AnswerResponse:
         try:
-            model = self._shelf.model(request.model_id)
+            model, inputs = self._shelf.model(request.model_id), request.inputs
+            width = len(model.columns.names) if model.columns else model.atlas.features.shape[1]
+            if not (inputs.rows and inputs.columns == width and len(inputs.values) == 8 * inputs.rows * width):
+                raise WrongCall(f"The model takes one or more rows of {width} numbers.")
+            asked = {field.name: value for field, value in request.ListFields() if field.name in Judging.model_fields}
+            return pack_answers(model.answer(unpack_matrix(inputs), checked(Judging, **asked)))
         except NotFound as error:
             context.abort(grpc.StatusCode.NOT_FOUND, str(error))
-        width = len(model.columns.names) if model.columns else model.atlas.features.shape[1]
-        size = len(request.inputs.values)
-        if request.inputs.columns != width or size == 0 or size % (8 * width):
-            context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"The model takes one or more rows of {width} numbers.")
-        threshold = request.threshold if request.HasField("threshold") else None
-        return pack_answers(model.answer(unpack_matrix(request.inputs), threshold))
+        except WrongCall as error:
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
 
 def serve() -> None:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select, update
 
 from overread.measuring import measure_blocks, named_scalars
 from overread.modality import find_modality
+from overread.plan import Judging
 from overread_runtime import artifacts, blocks
 from overread_runtime.backends import Backends
 from overread_runtime.classifying import Classifying
@@ -23,7 +24,7 @@ class Features:
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         with self._record.read() as db:
-            query = select(cases.c.modality, readings.c.model_id, readings.c.threshold).select_from(cases)
+            query = select(cases.c.modality, readings.c.model_id, readings.c.judging).select_from(cases)
             asked = db.execute(
                 query.outerjoin(readings, readings.c.id == job.reading_id).where(cases.c.id == job.case_id)
             ).one()
@@ -40,7 +41,7 @@ class Features:
         finding: dict[str, Any] | None = None
         if job.reading_id:
             features = self._shelf.model(asked.model_id).project(cached | new)
-            [finding] = self._classifying.findings(asked.model_id, features, asked.threshold)
+            [finding] = self._classifying.findings(asked.model_id, features, Judging(**asked.judging))
 
         def write(db: Connection) -> None:
             scalars = named_scalars(modality, cached | new)

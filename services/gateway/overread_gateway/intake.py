@@ -53,7 +53,7 @@ def add_case(
 def ask_to_measure(db: Connection, case_id: str, options: Options, lane: str, reading_id: str | None = None) -> Ticket:
     return add_job(
         db,
-        "preprocess",
+        "measure",
         lane,
         case_id=case_id,
         reading_id=reading_id,

@@ -11,7 +11,7 @@ from overread_gateway.paging import Paged
 from overread_gateway.paths import Id
 from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.jobs import unmeasured
-from overread_runtime.record.schema import created, jobs, model_cases, models
+from overread_runtime.record.schema import created, jobs, models, snapshots
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["jobs"], dependencies=[authorize(Action.VIEW_MODELS)])
@@ -39,12 +39,21 @@ def get_job(id: Id, gateway: Gateway) -> Job:
 def _present(db: Connection, row: AnyRow) -> Job:
     progress, status = row.progress, row.status
     if status == "waiting":
-        total = db.scalar(select(func.count()).where(model_cases.c.model_id == row.model_id)) or 0
-        done = max(0, total - unmeasured(db, row.model_id))
+        total = db.scalar(select(func.count()).where(snapshots.c.snapshot_id == row.snapshot_id)) or 0
+        done = max(0, total - unmeasured(db, row.snapshot_id))
         progress, status = {"step": "measuring", "done": done, "total": total}, "queued"
     elif status == "done" and progress:
         progress["done"] = progress["total"]
     return Job(
-        id=row.id, stage=row.stage, status=status, progress=progress, attempts=row.attempt, case=row.case_id,
-        model=f"{row.name}@{row.version}" if row.version else None, problem=row.problem, created=created(row.id),
-    )  # fmt: skip
+        id=row.id,
+        task=row.task,
+        evaluation=row.result,
+        stage=row.stage,
+        status=status,
+        progress=progress,
+        attempts=row.attempt,
+        case=row.case_id,
+        model=f"{row.name}@{row.version}" if row.version else None,
+        problem=row.problem,
+        created=created(row.id),
+    )

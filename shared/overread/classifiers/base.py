@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from overread.arrays import Array
 from overread.frozen.steps import Step
 from overread.validation.calibration import calibrate
-from overread.validation.folds import deal_folds, splits
+from overread.validation.folds import deal_folds, patients_by_class, splits
 
 COUNT = Interval(Integral, 1, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -46,13 +46,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class; a classifier needs at least two.")
-        groups = np.arange(len(y)) if groups is None else np.asarray(groups)
+        groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         folds = deal_folds(y, groups, seed=0)
         scores = np.zeros((len(y), len(self.classes_)))
         for train, test in splits(folds):
             scores[test] = self.freeze(X[train], y[train])(X[test])
         self.predictor_ = self.freeze(X, y)
-        self.calibration_ = calibrate(scores[folds >= 0], y[folds >= 0], len(np.unique(groups)))
+        self.calibration_ = calibrate(scores[folds >= 0], y[folds >= 0], patients_by_class(y, groups))
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -1,10 +1,12 @@
 """A mixture of logistic experts under a softmax gate."""
 
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
 
 from overread.arrays import Array
 from overread.classifiers.base import COUNT, POSITIVE, Classifier
@@ -22,21 +24,26 @@ class MixtureOfExperts(Classifier):
     """P(class | x) = sum over experts e of gate(e | x) * expert_e(class | x).
 
     L-BFGS maximises that likelihood with an L2 penalty of strength 1 / `C` on standardised features,
-    from `n_init` starts. Predictions weigh the experts by the gate alone: the posterior weights
-    that fitting uses depend on the label.
+    from `n_init` starts. `pooling` is a further penalty on how much the experts differ, which
+    draws the mixture towards one logistic regression. Predictions weigh the experts by the gate
+    alone: the posterior weights that fitting uses depend on the label.
     """
 
     kind = "me"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_experts": [COUNT],
         "C": [POSITIVE],
+        "pooling": [Interval(Real, 0, None, closed="left")],
         "n_init": [COUNT],
         "random_state": ["random_state"],
     }
 
-    def __init__(self, n_experts: int = 2, C: float = 1.0, n_init: int = 2, random_state: Any = 0) -> None:
+    def __init__(
+        self, n_experts: int = 2, C: float = 1.0, pooling: float = 0.0, n_init: int = 2, random_state: Any = 0
+    ) -> None:
         self.n_experts = n_experts
         self.C = C
+        self.pooling = pooling
         self.n_init = n_init
         self.random_state = random_state
 
@@ -48,6 +55,7 @@ class MixtureOfExperts(Classifier):
         truth = np.arange(y.max() + 1)[:, None] == y
         shape = (self.n_experts, 1 + len(truth), d + 1)  # for each expert: its gate row, then its classes
         penalty = np.append(np.ones(d), _INTERCEPT_PENALTY) / self.C
+        pooling = np.append(np.full(d, self.pooling), self.pooling / 10)
 
         def loss(flat: Array) -> tuple[float, Array]:
             weights = flat.reshape(shape)
@@ -58,8 +66,9 @@ class MixtureOfExperts(Classifier):
             posterior = joint / likelihood
             scores[:, 0] = gate - posterior
             scores[:, 1:] = posterior[:, None] * (experts - truth)
-            gradient = (scores.reshape(-1, n) @ Z.T).reshape(shape) + penalty * weights
-            return ((penalty * weights**2).sum() / 2 - np.log(likelihood).sum()) / n, gradient.ravel() / n
+            pull = penalty * weights + pooling * (weights - weights.mean(axis=0))
+            gradient = (scores.reshape(-1, n) @ Z.T).reshape(shape) + pull
+            return ((pull * weights).sum() / 2 - np.log(likelihood).sum()) / n, gradient.ravel() / n
 
         random = check_random_state(self.random_state)
         starts = random.normal(scale=1 / np.sqrt(d + 1), size=(self.n_init, np.prod(shape)))

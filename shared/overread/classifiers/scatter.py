@@ -24,7 +24,7 @@ def whitener(X: Array, y: Array, shrinkage: float | None) -> Array:
     if shrinkage is None:
         # The estimate collapses to 0 for a few pairs, whose residuals mirror each other.
         estimate = ledoit_wolf_shrinkage(residuals, assume_centered=True)
-        shrinkage = max(estimate, 1 - freedom / X.shape[1])
+        shrinkage = max(estimate, 1 - freedom / X.shape[1], X.shape[1] / (X.shape[1] + freedom**2))
     shrinkage = max(shrinkage, _LEAST_SHRINKAGE)
     variances, axes = np.linalg.eigh(residuals.T @ residuals / freedom)
     return np.asarray(axes / np.sqrt((1 - shrinkage) * variances + shrinkage * variances.mean()))

@@ -1,5 +1,6 @@
 """The confirmed cases in feature space: which are nearest, and how near."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +22,13 @@ class Atlas(Part):
         # The mean squared distance over all pairs is twice the total variance.
         return cls(features, float(np.sqrt(2 * features.var(axis=0, ddof=1).sum())) or 1.0)
 
+    def between(self, some: Array, others: Array) -> Iterator[Array]:
+        """The table of similarities between two sets of features, a few rows at a time."""
+        return (self._similarity(squares) for squares in squared_distances(some, others))
+
+    def _similarity(self, squares: Array) -> Array:
+        return np.asarray(np.exp2(-squares / self.scale**2))
+
     def nearest(self, features: Array, count: int) -> tuple[Array, Array]:
         """Positions of the nearest cases, nearest first, and their similarities."""
         count = min(count, len(self.features))
@@ -30,5 +38,5 @@ class Atlas(Part):
             near_squares = np.take_along_axis(squares, near, axis=1)
             order = np.lexsort((near, near_squares))
             positions.append(np.take_along_axis(near, order, axis=1))
-            similarities.append(np.exp2(-np.take_along_axis(near_squares, order, axis=1) / self.scale**2))
+            similarities.append(self._similarity(np.take_along_axis(near_squares, order, axis=1)))
         return np.vstack(positions), np.vstack(similarities)

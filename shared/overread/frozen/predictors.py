@@ -92,20 +92,29 @@ class Mixture(Step):
     experts: Array
 
     def __call__(self, X: Array) -> Array:
-        gate = log_softmax(X @ self.gate[:-1] + self.gate[-1])
         experts = log_softmax(np.tensordot(X, self.experts[:-1], 1) + self.experts[-1])
-        return np.asarray(np.logaddexp.reduce(gate[:, :, None] + experts, axis=1))
+        return np.asarray(np.logaddexp.reduce(self.log_gate(X)[:, :, None] + experts, axis=1))
+
+    def log_gate(self, X: Array) -> Array:
+        return log_softmax(X @ self.gate[:-1] + self.gate[-1])
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Step):
-    """Scores to probabilities: a softmax, with `doubt` of the mass spread over all classes."""
+    """Scores to probabilities: a softmax, after which each class hands its share `doubts` to the others."""
 
     kind = "calibration"
     slope: float
     offsets: Array
-    doubt: float
+    doubts: Array
 
     def __call__(self, X: Array) -> Array:
-        probabilities = np.exp(log_softmax(self.slope * X + self.offsets))
-        return np.asarray((1 - self.doubt) * probabilities + self.doubt / len(self.offsets))
+        return self.probabilities(self.logits(X))
+
+    def logits(self, scores: Array) -> Array:
+        return np.asarray(self.slope * scores + self.offsets)
+
+    def probabilities(self, logits: Array) -> Array:
+        sure = np.exp(log_softmax(logits))
+        handed = sure * self.doubts
+        return np.asarray(sure - handed + (handed.sum(axis=1, keepdims=True) - handed) / (len(self.doubts) - 1))

@@ -1,6 +1,7 @@
 """Frozen steps: each maps a (cases, inputs) matrix to a (cases, outputs) matrix."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,17 +68,31 @@ class Encode(Step):
     """A table's variables as comparable numbers.
 
     Output j comes from input `sources[j]`: the number itself where `levels[j]` is NaN, and otherwise
-    whether the input is that category. A missing input gives `fills[j]`. Then it is standardised.
+    whether the input is that category. A missing input gives `fills[j]`. Where `knees[j]` is positive
+    the number becomes asinh(x / knee), which is a logarithm above the knee. Then it is standardised.
     """
 
     kind = "encode"
     sources: Array
     levels: Array
     fills: Array
+    knees: Array
     centres: Array
     gains: Array
 
     def __call__(self, X: Array) -> Array:
         inputs = X[:, self.sources]
         values = np.where(np.isnan(self.levels), inputs, inputs == self.levels)
-        return np.asarray((np.where(np.isnan(inputs), self.fills, values) - self.centres) * self.gains)
+        np.copyto(values, self.fills, where=np.isnan(inputs))
+        if (bent := self.knees > 0).any():
+            values[:, bent] = np.arcsinh(values[:, bent] / self.knees[bent])
+        values -= self.centres
+        values *= self.gains
+        return values
+
+    def names(self, variables: Sequence[str], categories: Sequence[Sequence[str] | None] = ()) -> list[str]:
+        """A name for each output, such as `age` or `smoking = never`."""
+        return [
+            variables[source] if np.isnan(level) else f"{variables[source]} = {(categories[source] or ())[int(level)]}"
+            for source, level in zip(self.sources, self.levels, strict=True)
+        ]

@@ -24,7 +24,7 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         self._validate_params()
         if self.needs_labels:
-            X, y = validate_data(self, X, y, dtype=np.float64)
+            X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=self._finite)
             y = np.unique(y, return_inverse=True)[1]
         else:
             X = validate_data(self, X, dtype=np.float64, ensure_all_finite=self._finite)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,6 +18,9 @@ UNSEEN_CATEGORY = -1.0
 MAX_CATEGORIES = 100
 
 _MOSTLY = 0.8
+_MUCH = 0.4  # of the model's reliance
+_BATCH = 10  # rows, from which a shift is looked for
+_SHIFT = 0.18  # of mean rank, about two thirds of a standard deviation
 # How far past the cohort's range a value may lie, in shares of that range. Lab values have long upper tails.
 _BELOW, _ABOVE = 0.25, 1.0
 
@@ -36,9 +39,32 @@ class Columns(Part):
     kind = "columns"
     names: tuple[str, ...]
     categories: tuple[tuple[str, ...] | None, ...]
-    least: Array
-    most: Array
+    quantiles: Array  # (101, variables)
     cases: int
+
+    @classmethod
+    def of(cls, names: tuple[str, ...], categories: tuple[tuple[str, ...] | None, ...], X: Array) -> "Columns":
+        levels = np.linspace(0, 1, 101)
+        quantiles = [np.quantile(column[~np.isnan(column)], levels, method="nearest") for column in X.T]
+        return cls(names, categories, np.column_stack(quantiles), len(X))
+
+    def only(self, kept: Sequence[int]) -> "Columns":
+        names, categories = (tuple(each[index] for index in kept) for each in (self.names, self.categories))
+        return Columns(names, categories, self.quantiles[:, kept], self.cases)  # type: ignore[arg-type]
+
+    @property
+    def categorical(self) -> tuple[int, ...]:
+        return tuple(index for index, levels in enumerate(self.categories) if levels)
+
+    def percentiles(self, X: Array) -> Array:
+        """The share of the cohort below each number, counting half of a tie. NaN for gaps and categories."""
+        sides = [
+            np.column_stack([np.searchsorted(q, column, side) for q, column in zip(self.quantiles.T, X.T, strict=True)])
+            for side in ("left", "right")
+        ]
+        shares = np.where(np.isnan(X), np.nan, np.mean(sides, axis=0) / len(self.quantiles))
+        shares[:, self.categorical] = np.nan
+        return shares
 
     def encode(self, entries: Sequence[Case | Rejected]) -> tuple[Array, dict[int, Rejected]]:
         """The matrix of the cases that can be read, and by their index the rejections of the others."""
@@ -70,32 +96,51 @@ class Columns(Part):
             names[row].append(self.names[column])
         return names
 
-    def doubts(self, X: Array) -> dict[int, str]:
-        """By row, why the model cannot speak for it: far-off values, new categories or too many gaps."""
-        low, high = self._limits()
+    def doubts(self, X: Array, reliance: Array) -> dict[int, str]:
+        """By row, why the model cannot speak for it: far-off values, new categories, or gaps where it leans."""
+        low, high = self._limits
         found: dict[int, list[str]] = {}
         for row, column in np.argwhere((low > X) | (high < X)):
-            name, levels = self.names[column], self.categories[column]
+            name, levels, (least, *_, most) = self.names[column], self.categories[column], self.quantiles[:, column]
             found.setdefault(int(row), []).append(
                 f"{name} is none of the cohort's categories ({some_of(levels)})"
                 if levels
                 else f"{name} is {X[row, column]:g}, far outside the cohort's range "
-                f"({self.least[column]:g} to {self.most[column]:g}); check the value and its unit"
+                f"({least:g} to {most:g}); check the value and its unit"
             )
-        gaps = np.isnan(X).sum(axis=1)
-        for row in np.flatnonzero(gaps > len(self.names) / 2):
-            found.setdefault(int(row), []).append(f"{gaps[row]} of {len(self.names)} values are missing")
+        for row in np.flatnonzero(np.isnan(X) @ reliance >= _MUCH):
+            gaps = [self.names[column] for column in np.argsort(-reliance) if np.isnan(X[row, column])]
+            found.setdefault(int(row), []).append(f"The model leans on {some_of(gaps, 3)}, and that is missing")
         return {row: ". ".join(reasons[:5]) + "." for row, reasons in found.items()}
 
+    def shifts(self, entries: Sequence[Case | Rejected]) -> list[str]:
+        """The columns whose values, throughout a batch, lie well above or below the cohort's."""
+        if len(entries) < _BATCH:
+            return []
+        X = self.encode(entries[:: 1 + len(entries) // 1000])[0]
+        found = []
+        for index, shares in enumerate(self.percentiles(X).T):
+            if (known := ~np.isnan(shares)).sum() >= _BATCH:
+                chance = 4 * np.sqrt((1 / known.sum() + 1 / self.cases) / 12)  # standard errors of a mean rank
+                if abs(shares[known].mean() - 0.5) > max(_SHIFT, min(chance, 0.45)):
+                    found.append(
+                        f"{self.names[index]} has shifted in this batch: its median is "
+                        f"{np.median(X[known, index]):g}, and the cohort's {self.quantiles[50, index]:g}. "
+                        "Check its unit, its assay and who was tested."
+                    )
+        return found
+
+    @cached_property
     def _limits(self) -> tuple[Array, Array]:
         """Below a positive range the margin is a ratio, so that a smaller unit cannot hide near zero."""
         unexplored = 5 / self.cases  # a small cohort has seen less of the range
-        span, positive = self.most - self.least, self.least > 0
-        ratio = np.divide(self.least, self.most, out=np.ones(len(span)), where=positive)
+        least, most = self.quantiles[[0, -1]]
+        span, positive = most - least, least > 0
+        ratio = np.divide(least, most, out=np.ones(len(span)), where=positive)
         below = _BELOW + unexplored
-        low = np.where(positive, self.least * ratio**below, self.least - below * span)
+        low = np.where(positive, least * ratio**below, least - below * span)
         categorical = np.array([levels is not None for levels in self.categories])
-        return np.where(categorical, 0, low), np.where(categorical, np.inf, self.most + (_ABOVE + unexplored) * span)
+        return np.where(categorical, 0, low), np.where(categorical, np.inf, most + (_ABOVE + unexplored) * span)
 
 
 def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns, Array, list[str]]:
@@ -103,22 +148,22 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
 
     No label is looked at, so this may see the cases that validation holds out.
     """
-    kept: dict[str, tuple[tuple[str, ...] | None, list[float]]] = {}
+    kept: dict[str, tuple[tuple[str, ...] | None, Array]] = {}
     notes = []
-    rows = column_values((case.measurements for case in cases), tuple(names))
-    for name, column in zip(names, zip(*rows, strict=True), strict=True):
+    keys = [_match(tuple(names), tuple(case.measurements)) for case in cases]
+    for index, name in enumerate(names):
+        column = [case.measurements.get(key[index] or "") for case, key in zip(cases, keys, strict=True)]
         counts = Counter(column)
         meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
         levels, codes, note = _learn_column(meanings, counts)
         if note:
             notes.append(f"Column {name!r} {note}")
         if codes:
-            kept[name] = levels, [codes.get(cell, np.nan) for cell in column]
+            kept[name] = levels, np.array([codes.get(cell, np.nan) for cell in column])
     if not kept:
         raise CannotTrain(" ".join(["No column can be learned from.", *notes[:5]]))
-    X = np.array([values for _, values in kept.values()]).T.copy()
-    categories = tuple(levels for levels, _ in kept.values())
-    return Columns(tuple(kept), categories, np.nanmin(X, axis=0), np.nanmax(X, axis=0), len(X)), X, notes
+    X = np.column_stack([values for _, values in kept.values()])
+    return Columns.of(tuple(kept), tuple(levels for levels, _ in kept.values()), X), X, notes
 
 
 def _learn_column(
@@ -126,15 +171,15 @@ def _learn_column(
 ) -> tuple[tuple[str, ...] | None, dict[Value, float], str | None]:
     """A column's categories if it has any, the number for each cell, and a note."""
     numbers = {cell: meaning for cell, meaning in meanings.items() if isinstance(meaning, float)}
-    words = {cell: cells.category(meaning) for cell, meaning in meanings.items()}
-    levels = tuple(sorted(set(words.values())))
     filled, numeric = (sum(counts[cell] for cell in some) for some in (meanings, numbers))
-    if len(levels) < 2:
-        return None, {}, "is left out: it never varies."
     if len(set(numbers.values())) > (1 if numeric >= _MOSTLY * filled else MAX_CATEGORIES / 5):
         stray = [str(cell)[:40] for cell in meanings if cell not in numbers]
         note = f"has text among its numbers ({some_of(stray, 3)}). Those {filled - numeric} count as missing."
         return None, numbers, note if stray else None
+    words = {cell: cells.category(meaning) for cell, meaning in meanings.items()}
+    levels = tuple(sorted(set(words.values())))
+    if len(levels) < 2:
+        return None, {}, "is left out: it never varies."
     if len(levels) > min(MAX_CATEGORIES, max(filled / 2, 4)):
         return None, {}, "is left out: it holds names, dates or free text rather than a few categories."
     return levels, {cell: float(levels.index(word)) for cell, word in words.items()}, None

@@ -1,8 +1,9 @@
 """A table's rows as cases."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
-from overread.cases import Case, File
+from overread.cases import Case, File, Value
 from overread.errors import Rejected
 from overread.tables.names import name_key
 from overread.tables.table import Table, read_table
@@ -54,6 +55,7 @@ def _rows(table: Table, label: str | None, id_column: str | None) -> Rows:
     names = [name for name in table.columns if name in (id_column, patient) or name_key(name) in _ID_NAMES]
     ids = {name: table.texts(name) for name in names if name != label}
     columns = table.values(name for name in table.columns if name != label and name not in ids)
+    origin: dict[str, Value] = {} if table.find("file") else {"file": PurePath(table.name).name}
     entries: list[Case | Rejected] = []
     texts = zip(table.texts(label), table.texts(id_column), table.texts(patient), strict=True)
     for index, (its_label, its_id, its_patient) in enumerate(texts):
@@ -62,6 +64,6 @@ def _rows(table: Table, label: str | None, id_column: str | None) -> Rows:
             entries.append(Rejected(table.name, "broken-row", f"row {index + 1} {table.faults[index]}", source))
         else:
             row = {name: column[index] for name, column in columns.items()}
-            attributes = {name: column[index] for name, column in ids.items()}
+            attributes = {name: column[index] for name, column in ids.items()} | origin if ids else origin
             entries.append(Case(source, (), row, its_label, its_patient or its_id, attributes, table.name))
     return Rows(entries, id_column)

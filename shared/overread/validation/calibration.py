@@ -1,4 +1,4 @@
-"""Fit probabilities, and the cuts behind `plausible`, to held-out answers."""
+"""Fit probabilities to held-out scores."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -6,51 +6,42 @@ from scipy.optimize import minimize
 from overread.arrays import Array, log_softmax
 from overread.frozen.predictors import Calibration
 
-_CASES_FOR_AN_OFFSET = 9  # with fewer, an offset would only learn the luck of the folds
-_LEAST_SLOPE = 0.05  # per standard deviation: scores that predict nothing still order the candidates
+PATIENTS_TO_CALIBRATE = 9  # the fewest for which a 90% conformal set can rule a class out
+
+# The slope is per typical spread of a case's scores.
+_LEAST_SLOPE = 0.05  # scores that predict nothing still order the candidates
+_USUAL_SLOPE = 5.0  # the scale of its prior, which keeps it finite when the classes separate
 
 
-def calibrate(scores: Array, y: Array, patients: int) -> Calibration:
-    """Platt scaling for any number of classes: one slope, and an offset for each well-filled class.
+def calibrate(scores: Array, y: Array, patients: Array) -> Calibration:
+    """Platt scaling for any number of classes: one slope, and an offset for each class with enough `patients`.
 
-    By Laplace's rule of succession, no probability exceeds (patients + 1) / (patients + 2).
+    No probability exceeds Laplace's (N + 1) / (N + 2) for a cohort of N patients, nor Jeffreys's
+    (n + 1/2) / (n + 1) for a class of n that is too small to be calibrated alone.
     """
     n, classes = scores.shape
-    doubt = min(classes / ((classes - 1) * (patients + 2)), 0.9)
+    filled = patients >= PATIENTS_TO_CALIBRATE
+    doubt = 1 / (patients.sum() + 2)
+    doubts = np.where(filled, doubt, np.maximum(doubt, 0.5 / (patients + 1)))
     centred = scores - scores.mean(axis=1, keepdims=True)
     if not centred.any():
-        return Calibration(1.0, np.zeros(classes), doubt)
-    spread = centred.std()
+        return Calibration(1.0, np.zeros(classes), doubts)
+    spread = np.median(centred.std(axis=1)) or centred.std()  # one wild fold must not set the scale
     centred /= spread
-    target = np.full((n, classes), doubt / classes)
-    target[np.arange(n), y] += 1 - doubt
+    truth = np.eye(classes)[y]
+    floor = doubt / (classes - 1)
     # Offsets sum to zero over the well-filled classes, or they would all rise and bury the others.
-    filled = np.bincount(y, minlength=classes) >= _CASES_FOR_AN_OFFSET
+    filled &= np.bincount(y, minlength=classes) > 0
     basis = np.eye(classes)[filled] - filled / max(filled.sum(), 1)
 
     def loss(values: Array) -> tuple[float, Array]:
         slope, free = values[0], values[1:]
-        logs = log_softmax(slope * centred + free @ basis)
-        error = np.exp(logs) - target
-        gradient = np.append((error * centred).sum(), basis @ error.sum(axis=0) + free)
-        return (free @ free / 2 - (target * logs).sum()) / n, gradient / n
+        sure = np.exp(log_softmax(slope * centred + free @ basis))
+        likelihood = (1 - doubt - floor) * sure[np.arange(n), y] + floor
+        error = (sure - truth) * (1 - floor / likelihood)[:, None]
+        gradient = np.append((error * centred).sum() + slope / _USUAL_SLOPE**2, basis @ error.sum(axis=0) + free)
+        return (((slope / _USUAL_SLOPE) ** 2 + free @ free) / 2 - np.log(likelihood).sum()) / n, gradient / n
 
     bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * len(basis)
     best = minimize(loss, np.append(1.0, np.zeros(len(basis))), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Calibration(float(best[0] / spread), best[1:] @ basis, doubt)
-
-
-def conformal_cuts(probabilities: Array, y: Array, coverage: float) -> Array:
-    """For each class, the least probability at which it is plausible.
-
-    A class's own held-out cases set its cut. When they are too few for this coverage, all cases do,
-    and when those are too few nothing is ruled out.
-    """
-
-    def cut(values: Array, otherwise: float) -> float:
-        missed = int((len(values) + 1) * (1 - coverage) + 1e-9)
-        return float(np.sort(values)[missed - 1]) if missed else otherwise
-
-    of_truth = probabilities[np.arange(len(y)), y]
-    pooled = cut(of_truth, 0.0)
-    return np.array([cut(of_truth[y == label], pooled) for label in range(probabilities.shape[1])])
+    return Calibration(float(best[0] / spread), best[1:] @ basis, doubts)

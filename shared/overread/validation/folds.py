@@ -10,7 +10,7 @@ FOLDS = 5
 NEVER_HELD_OUT = -1
 
 
-def deal_folds(y: Array, groups: Array, seed: int) -> Array:
+def deal_folds(y: Array, groups: Array, seed: int | tuple[int, ...], count: int = FOLDS) -> Array:
     """Each case's fold. Groups whose fold would take a whole class out of training are never held out.
 
     Groups are dealt like cards, sorted by their rarest class and then by size, in random order
@@ -23,12 +23,18 @@ def deal_folds(y: Array, groups: Array, seed: int) -> Array:
     np.minimum.at(strata, groups, rarity[y])
     order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, strata))
     dealt = np.empty(len(sizes), int)
-    dealt[order] = np.arange(len(sizes)) % FOLDS
+    dealt[order] = np.arange(len(sizes)) % count
     for label in range(len(rarity)):
         holders = groups[y == label]
         if np.ptp(dealt[holders]) == 0:
             dealt[holders] = NEVER_HELD_OUT
     return np.asarray(dealt[groups])
+
+
+def patients_by_class(y: Array, groups: Array) -> Array:
+    """How many groups hold each class."""
+    classes = y.max() + 1
+    return np.bincount(np.unique(groups.astype(np.int64) * classes + y) % classes, minlength=classes)
 
 
 def splits(folds: Array) -> Iterator[tuple[Array, Array]]:

@@ -19,8 +19,8 @@ def equal_pairs(keys: Iterable[Hashable]) -> Array:
     return np.array(pairs, int).reshape(-1, 2)
 
 
-def duplicate_rows(X: Array) -> Array:
-    """Pairs of identical rows, except for patterns that many patients share by chance.
+def duplicate_rows(X: Array) -> tuple[Array, Array]:
+    """Pairs of identical rows that must share a fold, and those among them that chance cannot explain.
 
     In a table of a few yes/no columns every row has many twins. Holding those out together would
     test only on patterns never seen, so a common pattern counts as a copy only when independent
@@ -28,12 +28,13 @@ def duplicate_rows(X: Array) -> Array:
     """
     codes = np.column_stack([np.unique(column, return_inverse=True)[1].astype(np.int32) for column in X.T])
     pairs = equal_pairs(row.tobytes() for row in codes)
-    twins = np.bincount(pairs[:, 0])[pairs[:, 0]]
-    distinct = codes[pairs[:, 0] == pairs[:, 1]]  # or the copies themselves would make their values common
-    log_chance = np.log(len(X)) + sum(
-        np.log(np.bincount(once)[column] / len(once)) for once, column in zip(distinct.T, codes.T, strict=True)
-    )
-    return np.asarray(pairs[(twins <= _FEW_COPIES) | (log_chance < np.log(_IMPROBABLE))])
+    twins, first = np.bincount(pairs[:, 0])[pairs[:, 0]], pairs[:, 0] == pairs[:, 1]
+    log_chance = np.full(len(X), np.log(len(X)))
+    for column, gaps in zip(codes.T, np.isnan(X).T, strict=True):
+        # Shares among distinct rows, or the copies would make their own values common. Gaps come in runs.
+        log_chance += np.where(gaps, 0, np.log(np.bincount(column[first])[column] / first.sum()))
+    copies = log_chance < np.log(_IMPROBABLE)
+    return pairs[(twins <= _FEW_COPIES) | copies], pairs[copies]
 
 
 def join_groups(cases: int, *links: Array) -> Array:

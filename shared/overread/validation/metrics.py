@@ -1,4 +1,4 @@
-"""Figures of merit from held-out probabilities, with 95% intervals that treat a group as one draw."""
+"""Figures of merit, from the probabilities that unseen cases got."""
 
 from collections.abc import Sequence
 
@@ -7,50 +7,19 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from overread.arrays import Array
-from overread.results import ClassFigures, Estimate, Validation
-
-Z = 1.959964
-
-
-def _variance(influence: Array, groups: Array) -> float:
-    """The variance of an estimate to whose error each case adds `influence`."""
-    totals = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
-    return float(totals @ totals * len(totals) / max(len(totals) - 1, 1))
-
-
-def _normal(value: float, variance: float, least: float = -np.inf, most: float = np.inf) -> Estimate:
-    reach = Z * np.sqrt(variance)
-    return Estimate(value=value, low=max(value - reach, least), high=min(value + reach, most))
-
-
-def _wilson(share: float, n: float) -> Estimate:
-    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
-    reach = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    return Estimate(value=share, low=np.clip(centre - reach, 0, share), high=np.clip(centre + reach, share, 1))
-
-
-def _effective_cases(hits: Array, groups: Array) -> float:
-    """How many independent cases would give the same variance."""
-    share, independent = hits.mean(), len(np.unique(groups))
-    variance = _variance((hits - share) / len(hits), groups)
-    return float(np.clip(share * (1 - share) / variance, independent, len(hits))) if variance else independent
-
-
-def proportion(hits: Array, groups: Array) -> Estimate:
-    return _wilson(hits.mean(), _effective_cases(hits, groups)) if len(hits) else Estimate()
+from overread.results import ClassFigures, Estimate, Figures, Rates
+from overread.validation.intervals import Z, count_groups, effective_cases, mean, normal, proportion, variance, wilson
 
 
 def balanced_accuracy(hits: Array, y: Array, groups: Array) -> Estimate:
     members = [y == label for label in np.unique(y)]
-    n = len(members) ** 2 / sum(1 / _effective_cases(hits[m], groups[m]) for m in members)
-    return _wilson(float(np.mean([hits[m].mean() for m in members])), n)
+    n = len(members) ** 2 / sum(1 / effective_cases(hits[m], groups[m]) for m in members)
+    return wilson(float(np.mean([hits[m].mean() for m in members])), n)
 
 
-def auc(probabilities: Array, y: Array, groups: Array) -> Estimate:
-    """The mean over classes of each against the rest, with DeLong's variance on the logit scale."""
-    labels = np.unique(y)
-    if len(labels) < 2:
-        return Estimate()
+def delong(probabilities: Array, y: Array) -> tuple[float, Array]:
+    """The mean AUC of each class against the rest, and each case's influence on it."""
+    labels = np.unique(y)[1 if probabilities.shape[1] == 2 else 0 :]
     value, influence = 0.0, np.zeros(len(y))
     for label in labels:
         scores, ill = probabilities[:, label], y == label
@@ -58,21 +27,25 @@ def auc(probabilities: Array, y: Array, groups: Array) -> Estimate:
         beats = (ranks[ill] - rankdata(scores[ill])) / (~ill).sum()
         beaten = 1 - (ranks[~ill] - rankdata(scores[~ill])) / ill.sum()
         value += beats.mean()
-        influence[ill] += (beats - beats.mean()) / ill.sum()
-        influence[~ill] += (beaten - beaten.mean()) / (~ill).sum()
-    value /= len(labels)
-    variance = _variance(influence / len(labels), groups)
-    if variance < 1e-18:  # perfect separation says no more than the cases outside the largest class can
-        return _wilson(value, len(np.unique(groups[y != np.bincount(y).argmax()])))
-    reach = Z * np.sqrt(variance) / (value * (1 - value))
-    return Estimate(value=value, low=expit(logit(value) - reach), high=expit(logit(value) + reach))
+        for side, placements in ((ill, beats), (~ill, beaten)):
+            influence[side] += (placements - beats.mean()) / np.sqrt(len(placements) * max(len(placements) - 1, 1))
+    return value / len(labels), influence / len(labels)
+
+
+def auc(probabilities: Array, y: Array, groups: Array) -> Estimate:
+    if not len(y) or y.min() == y.max():
+        return Estimate()
+    value, influence = delong(probabilities, y)
+    if (its_variance := variance(influence, groups)) > 1e-18:
+        return normal(value, its_variance, least=0, most=1)
+    # Perfect separation says no more than the cases outside the largest class can.
+    return wilson(value, count_groups(groups[y != np.bincount(y).argmax()]))
 
 
 def brier(probabilities: Array, y: Array, groups: Array) -> Estimate:
     """The squared error of the probability for two classes, and its sum over classes for more."""
     classes = probabilities.shape[1]
-    errors = ((probabilities - np.eye(classes)[y]) ** 2).sum(axis=1) / (2 if classes == 2 else 1)
-    return _normal(errors.mean(), _variance((errors - errors.mean()) / len(y), groups), least=0)
+    return mean(((probabilities - np.eye(classes)[y]) ** 2).sum(axis=1) / (2 if classes == 2 else 1), groups, least=0)
 
 
 def calibration_slope(probabilities: Array, y: Array, groups: Array) -> Estimate:
@@ -91,7 +64,7 @@ def calibration_slope(probabilities: Array, y: Array, groups: Array) -> Estimate
         weights += step
         if np.abs(step).max() < 1e-7:
             influence = ((truth - fitted) * (design @ inverse[0])).reshape(len(y), -1).sum(axis=1)
-            return _normal(weights[0], _variance(influence, groups))
+            return normal(weights[0], variance(influence, groups))
     return Estimate()
 
 
@@ -104,31 +77,48 @@ def weighted_kappa(predicted: Array, y: Array, groups: Array) -> Estimate:
         return Estimate()
     ratio = observed.mean() / expected
     influence = (observed - observed.mean() - ratio * (by_chance - 2 * expected)) / (expected * len(y))
-    return _normal(1 - ratio, _variance(influence, groups), least=-1, most=1)
+    return normal(1 - ratio, variance(influence, groups), least=-1, most=1)
+
+
+def rates(ill: Array, called: Array, groups: Array) -> Rates:
+    """From whether each case has a class, and whether it was said to. A ratio over zero is null."""
+    among = {"sensitivity": ill, "specificity": ~ill, "ppv": called, "npv": ~called}
+    found = {name: proportion((ill == called)[some], groups[some]) for name, some in among.items()}
+    found["false_positive_rate"] = proportion(called[~ill], groups[~ill])
+    found["false_negative_rate"] = proportion(~called[ill], groups[ill])
+    if ill.all() or not ill.any():
+        return Rates(**found)
+    sides = (ill, ~ill)
+    called_share = np.array([called[side].mean() for side in sides])
+    n = np.array([effective_cases(called[side], groups[side]) for side in sides])
+    yes, no = called_share * n, (1 - called_share) * n
+
+    def ratio(above: float, below: float, cells: Array, less: float) -> Estimate:
+        """Its interval is on the log scale, and is open where a cell of the table is empty."""
+        if not (below and cells.all()):
+            return Estimate(value=above / below if below else None)
+        reach = np.exp(Z * np.sqrt(max((1 / cells).sum() - less, 0)))
+        return Estimate(value=above / below, low=above / below / reach, high=above / below * reach)
+
+    return Rates(
+        **found,
+        lr_positive=ratio(called_share[0], called_share[1], yes, (1 / n).sum()),
+        lr_negative=ratio(1 - called_share[0], 1 - called_share[1], no, (1 / n).sum()),
+        lr_ratio=ratio(yes[0] * no[1], yes[1] * no[0], np.append(yes, no), 0),
+    )
 
 
 def figures(
-    scheme: str,
-    classes: Sequence[str],
-    all_y: Array,
-    all_groups: Array,
-    held_out: Array,
-    probabilities: Array,
-    ordered: bool = False,
-) -> Validation:
-    """Every figure, from the `probabilities` of the cases whose indices are `held_out`."""
-    y, groups = all_y[held_out], all_groups[held_out]
+    classes: Sequence[str], y: Array, groups: Array, probabilities: Array, plausible: Array, ordered: bool = False
+) -> Figures:
     ranking = np.argsort(-probabilities, axis=1, kind="stable")
     predicted, place = ranking[:, 0], (ranking == y[:, None]).argmax(axis=1)
-    hits = place == 0
+    hits, covered = place == 0, plausible[np.arange(len(y)), y]
 
-    def of_class(label: int) -> ClassFigures:
-        cases, ill, called = int((all_y == label).sum()), y == label, predicted == label
-        if not ill.any():
-            return ClassFigures(cases=cases, validated=False)
-        among = {"sensitivity": ill, "specificity": ~ill, "ppv": called, "npv": ~called}
-        rates = {name: proportion((ill == called)[some], groups[some]) for name, some in among.items()}
-        return ClassFigures(cases=cases, validated=True, **rates)
+    def of_class(ill: Array, called: Array) -> ClassFigures:
+        found = dict(rates(ill, called, groups)) if ill.any() else {}
+        coverage = proportion(covered[ill], groups[ill])
+        return ClassFigures(cases=int(ill.sum()), validated=bool(found), coverage=coverage, **found)
 
     overall = {}
     if len(y):
@@ -141,11 +131,8 @@ def figures(
             "top_2": proportion(place < 2, groups),
             "top_3": proportion(place < 3, groups),
             "kappa": weighted_kappa(predicted, y, groups) if ordered else Estimate(),
+            "coverage": proportion(covered, groups),
+            "plausible_classes": mean(plausible.sum(axis=1), groups, 1, len(classes)),
         }
-    return Validation(
-        scheme=scheme,
-        held_out=len(y),
-        groups=len(np.unique(all_groups)),
-        per_class={name: of_class(label) for label, name in enumerate(classes)},
-        **overall,
-    )
+    per_class = {name: of_class(y == label, predicted == label) for label, name in enumerate(classes)}
+    return Figures(held_out=len(y), groups=count_groups(groups), per_class=per_class, **overall)

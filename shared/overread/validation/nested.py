@@ -8,58 +8,62 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.frozen.atlas import Atlas
-from overread.validation.folds import FOLDS, deal_folds, splits
+from overread.validation.folds import FOLDS, NEVER_HELD_OUT, deal_folds, splits
+from overread.validation.schemes import Scheme
 from overread.validation.search import Cohort, Fitted, Recipe, search
 
 Progress = Callable[[int, int], None]
 
-CASES_TO_TUNE = 5
 _SIMILARITY_SAMPLE = 400  # cases a fold; more would not move a 1% quantile
+_ATLAS_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
 class Validated:
-    """The final fit, and the probabilities that the cases in `held_out` got while unseen."""
+    """The final fit, each case's fold in each round, and the probabilities that it got there.
+
+    `folds` is (rounds, cases), and `probabilities` (searches, rounds, cases, classes): first the
+    model's, then each baseline's, then those of the commonest class.
+    """
 
     fitted: Fitted
-    scheme: str
-    held_out: Array
+    folds: Array
     probabilities: Array
-    similarities: Array
 
 
-def validate(recipes: Sequence[Recipe], cohort: Cohort, seed: int, progress: Progress) -> Validated:
-    fewest = np.bincount(np.unique(np.column_stack([cohort.y, cohort.groups]), axis=0)[:, 0]).min()
-    if fewest < CASES_TO_TUNE:
-        recipes = recipes[:1]
-    folds = deal_folds(cohort.y, cohort.groups, seed)
-    outer = list(splits(folds))
-    steps = count(1)
+def validate(
+    recipes: Sequence[Recipe],
+    baselines: Sequence[Recipe],
+    cohort: Cohort,
+    scheme: Scheme,
+    seed: int,
+    progress: Progress,
+) -> Validated:
+    recipes = recipes if scheme.tuned else recipes[:1]
+    steps, total = count(1), (sum(map(len, scheme.rounds)) + 1) * FOLDS
 
     def tick() -> None:
-        progress(next(steps), (len(outer) + 1) * FOLDS)
+        progress(next(steps), total)
 
-    probabilities = np.zeros((len(folds), cohort.y.max() + 1))
-    for train, test in outer:
-        fitted = search(recipes, cohort.take(train), seed, tick)
-        probabilities[test] = fitted.head(fitted.projector(cohort.views[fitted.recipe.view][test]))
-    final = search(recipes, cohort, seed, tick)
-
-    why = "a class has fewer than five independent cases"
-    if not outer:
-        scheme = "not validated: no class has two independent cases; default pipeline, untuned"
-    elif fewest < CASES_TO_TUNE:
-        scheme = f"{len(outer)}-fold; default pipeline, untuned, because {why}"
-    else:
-        scheme = f"nested {len(outer)}-fold"
-    held_out = np.flatnonzero(folds >= 0)
-    similarities = [_similarities(final.recipe, cohort, train, test, seed) for train, test in outer]
-    return Validated(final, scheme, held_out, probabilities[held_out], np.concatenate([[], *similarities]))
+    folds = np.full((len(scheme.rounds), len(cohort.y)), NEVER_HELD_OUT, np.int32)
+    probabilities = np.zeros((len(baselines) + 2, *folds.shape, cohort.y.max() + 1))
+    for repeat, its_splits in enumerate(scheme.rounds):
+        for fold, (train, test) in enumerate(its_splits):
+            seen, unseen = cohort.take(train), cohort.take(test)
+            folds[repeat, test] = fold
+            probabilities[0, repeat, test] = search(recipes, seen, seed, tick)(unseen)
+            for number, baseline in enumerate(baselines, 1):
+                probabilities[number, repeat, test] = search([baseline], seen, seed)(unseen)
+            probabilities[-1, repeat, test, np.bincount(cohort.y).argmax()] = 1
+    return Validated(search(recipes, cohort, seed, tick), folds, probabilities)
 
 
-def _similarities(recipe: Recipe, cohort: Cohort, train: Array, test: Array, seed: int) -> Array:
-    """How similar unseen cases of known classes look, which sets the threshold for `unknown`."""
-    X = cohort.views[recipe.view]
-    projector = recipe.features.freeze(X[train], cohort.y[train])
-    sample = np.random.default_rng(seed).permutation(test)[:_SIMILARITY_SAMPLE]
-    return Atlas.of(projector(X[train])).nearest(projector(X[sample]), 1)[1][:, 0]
+def held_out_similarities(recipe: Recipe, cohort: Cohort, seed: int) -> Array:
+    """How similar unseen patients of known classes look, which sets the threshold for `unknown`."""
+    cohort = cohort.sample(_ATLAS_SAMPLE, seed)
+    X, found = cohort.views[recipe.view], [np.empty(0)]
+    for train, test in splits(deal_folds(cohort.y, cohort.groups, seed)):
+        projector = recipe.features.freeze(X[train], cohort.y[train])
+        sample = np.random.default_rng(seed).permutation(test)[:_SIMILARITY_SAMPLE]
+        found.append(Atlas.of(projector(X[train])).nearest(projector(X[sample]), 1)[1][:, 0])
+    return np.concatenate(found)

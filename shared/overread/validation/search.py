@@ -8,10 +8,13 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.classifiers import Classifier
+from overread.frozen.predictors import Calibration
 from overread.frozen.steps import Chain, Step
 from overread.reducers import Reducer
 from overread.validation.calibration import calibrate
-from overread.validation.folds import deal_folds, splits
+from overread.validation.folds import deal_folds, patients_by_class, splits
+
+CASES_TO_CHOOSE_ON = 25_000  # more would take longer and choose the same
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Recipe:
     """A candidate pipeline: view -> `features` -> optional `reducer` -> classifier.
 
     Similarity and nearest cases are measured on the output of `features`. Neighbouring recipes with
-    the same view and the same `features` object share its fit. `auto` skips a recipe that is
+    the same view and the same `features` object share its fit, and likewise a reducer's. `auto` skips a recipe that is
     `on_request`, and any search skips one above `max_cases`.
     """
 
@@ -47,11 +50,15 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`projector` turns the recipe's view into features, and `head` those into probabilities."""
+    """The recipe's view -> `projector` -> features -> `scorer` -> scores -> `calibration` -> probabilities."""
 
     recipe: Recipe
     projector: Step
-    head: Step
+    scorer: Chain
+    calibration: Calibration
+
+    def __call__(self, cohort: "Cohort") -> Array:
+        return self.calibration(self.scorer(self.projector(cohort.views[self.recipe.view])))
 
 
 @dataclass(frozen=True)
@@ -63,40 +70,56 @@ class Cohort:
     groups: Array
 
     def take(self, cases: Array) -> "Cohort":
-        return Cohort({name: X[cases] for name, X in self.views.items()}, self.y[cases], self.groups[cases])
+        taken = {id(X): X for X in self.views.values()}  # views may share a matrix
+        taken = {key: X[cases] for key, X in taken.items()}
+        return Cohort({name: taken[id(X)] for name, X in self.views.items()}, self.y[cases], self.groups[cases])
+
+    def sample(self, size: int, seed: int) -> "Cohort":
+        """About `size` random cases, and some of every class."""
+        if len(self.y) <= size:
+            return self
+        draws = np.random.default_rng(seed).random(len(self.y))
+        return self.take(np.flatnonzero(draws < np.maximum(size / len(self.y), 50 / np.bincount(self.y))[self.y]))
 
 
-def _fit_scorer(recipe: Recipe, features: Array, y: Array) -> Chain:
-    if recipe.reducer is None:
-        return Chain((recipe.classifier.freeze(features, y),))
-    reducer = recipe.reducer.freeze(features, y)
-    return Chain((reducer, recipe.classifier.freeze(reducer(features), y)))
+def _reduced(reducer: Reducer | None, features: Array, y: Array) -> Chain:
+    return Chain(() if reducer is None else (reducer.freeze(features, y),))
 
 
 def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[Array]:
     for (view, features), alike in groupby(recipes, lambda recipe: (recipe.view, recipe.features)):
         projector = features.freeze(train.views[view], train.y)
         seen, unseen = projector(train.views[view]), projector(test.views[view])
+        reduced: dict[Reducer | None, tuple[Array, Array]] = {}
         for recipe in alike:
-            yield _fit_scorer(recipe, seen, train.y)(unseen)
+            if recipe.reducer not in reduced:
+                step = _reduced(recipe.reducer, seen, train.y)
+                reduced[recipe.reducer] = step(seen), step(unseen)
+            X, new = reduced[recipe.reducer]
+            yield recipe.classifier.freeze(X, train.y)(new)
 
 
-def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[[], None]) -> Fitted:
-    """Fit the recipe whose calibrated held-out probabilities have the least log loss."""
-    folds = deal_folds(cohort.y, cohort.groups, seed)
+def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[[], None] = lambda: None) -> Fitted:
+    """Fit the first recipe whose calibrated held-out log loss is within a standard error of the least.
+
+    Taking the least itself would mostly pick the luckiest of several equals.
+    """
+    trial = cohort.sample(CASES_TO_CHOOSE_ON, seed)
+    folds = deal_folds(trial.y, trial.groups, seed)
     scores = np.zeros((len(recipes), len(folds), cohort.y.max() + 1))
     for train, test in splits(folds):
-        scores[:, test] = list(_scores(recipes, cohort.take(train), cohort.take(test)))
+        scores[:, test] = list(_scores(recipes, trial.take(train), trial.take(test)))
         tick()
-    scores, y = scores[:, folds >= 0], cohort.y[folds >= 0]
-    calibrations = [calibrate(each, y, len(np.unique(cohort.groups))) for each in scores]
-    losses = [
-        -np.log(calibration(each)[np.arange(len(y)), y]).sum()
-        for calibration, each in zip(calibrations, scores, strict=True)
-    ]
-    best = int(np.argmin(losses))
+    scores, y = scores[:, folds >= 0], trial.y[folds >= 0]
+    patients = patients_by_class(trial.y, trial.groups)
+    calibrations = [calibrate(each, y, patients) for each in scores]
+    losses = -np.log([fit(each)[np.arange(len(y)), y] for fit, each in zip(calibrations, scores, strict=True)])
+    behind = losses - losses[losses.sum(axis=1).argmin()]
+    best = int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(y)))) if len(y) else 0
     recipe = recipes[best]
     X = cohort.views[recipe.view]
     projector = recipe.features.freeze(X, cohort.y)
-    scorer = _fit_scorer(recipe, projector(X), cohort.y)
-    return Fitted(recipe, projector, Chain((*scorer.steps, calibrations[best])))
+    features = projector(X)
+    reducer = _reduced(recipe.reducer, features, cohort.y)
+    scorer = Chain((*reducer.steps, recipe.classifier.freeze(reducer(features), cohort.y)))
+    return Fitted(recipe, projector, scorer, calibrations[best])

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, up
 
 from overread.results import Problem
 from overread_runtime.record.database import AnyRow
-from overread_runtime.record.schema import cases, jobs, model_cases, new_id, readings
+from overread_runtime.record.schema import cases, jobs, new_id, readings, snapshots
 
 LEASE_S = 10.0
 MAX_ATTEMPTS = 5
@@ -25,9 +25,9 @@ class Ticket(NamedTuple):
     lane: str
 
 
-def add_job(db: Connection, stage: str, lane: str, status: str = "queued", **links: Any) -> Ticket:
-    ticket = Ticket(new_id(), stage, lane)
-    db.execute(insert(jobs), {**ticket._asdict(), "status": status, "due": time.time(), **links})
+def add_job(db: Connection, task: str, lane: str, status: str = "queued", **links: Any) -> Ticket:
+    ticket = Ticket(new_id(), "preprocess" if task == "measure" else "train", lane)
+    db.execute(insert(jobs), {**ticket._asdict(), "task": task, "status": status, "due": time.time(), **links})
     return ticket
 
 
@@ -83,16 +83,16 @@ def retry_or_fail(db: Connection, job: Job) -> bool:
     return finish(db, job, "failed", Problem.of("failed", detail, 500))
 
 
-def unmeasured(db: Connection, model_id: str) -> int:
-    """How many of a model's cases are still being measured."""
-    linked = and_(model_cases.c.case_id == jobs.c.case_id, model_cases.c.model_id == model_id)
-    among = select(model_cases).where(linked).exists()
+def unmeasured(db: Connection, snapshot_id: str) -> int:
+    """How many of a snapshot's cases are still being measured."""
+    linked = and_(snapshots.c.case_id == jobs.c.case_id, snapshots.c.snapshot_id == snapshot_id)
+    among = select(snapshots).where(linked).exists()
     return db.scalar(select(func.count()).select_from(jobs).where(jobs.c.status.in_(ACTIVE), among)) or 0
 
 
 def ready_to_train(db: Connection) -> list[str]:
-    waiting = db.execute(select(jobs.c.id, jobs.c.model_id).where(jobs.c.status == "waiting")).all()
-    return [job.id for job in waiting if not unmeasured(db, job.model_id)]
+    waiting = db.execute(select(jobs.c.id, jobs.c.snapshot_id).where(jobs.c.status == "waiting")).all()
+    return [job.id for job in waiting if not unmeasured(db, job.snapshot_id)]
 
 
 def release(db: Connection, job_id: str) -> None:

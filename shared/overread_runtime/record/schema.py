@@ -121,9 +121,10 @@ models = Table(
     UniqueConstraint("name", "version"),
 )  # fmt: skip
 
-model_cases = Table(
-    "model_cases", metadata,
-    Column("model_id", ForeignKey("models.id"), primary_key=True),
+# The cases and labels of a model or an evaluation, whose id is the snapshot's.
+snapshots = Table(
+    "snapshots", metadata,
+    Column("snapshot_id", SqlText, primary_key=True),
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
     _needed("position", Integer),
     _needed("label", Text),
@@ -133,7 +134,7 @@ artifacts = Table(
     "artifacts", metadata, _id(),
     Column("case_id", ForeignKey("cases.id"), index=True),
     Column("model_id", ForeignKey("models.id"), index=True),
-    _needed("kind", Text),  # upload, prepared, picture, block or weights
+    _needed("kind", Text),  # upload, prepared, picture, block, weights, study, report or export
     _needed("name", Text),
     Column("cache_key", Text),
     _needed("location", Text),
@@ -146,7 +147,7 @@ readings = Table(
     _needed("case_id", ForeignKey("cases.id"), index=True),
     _needed("model_id", ForeignKey("models.id")),
     _needed("status", Text),
-    Column("threshold", Double),
+    _needed("judging", Json),
     Column("finding", Json),
     Column("problem", Json),
     Index(None, "model_id", "id"),
@@ -154,6 +155,7 @@ readings = Table(
 
 jobs = Table(
     "jobs", metadata, _id(),
+    _needed("task", Text),  # measure, train, evaluate, report or export
     _needed("stage", Text),
     _needed("lane", Text),
     _needed("status", Text, index=True),  # a reading's statuses, and `waiting` for cases to be measured
@@ -162,8 +164,10 @@ jobs = Table(
     Column("case_id", ForeignKey("cases.id")),
     Column("reading_id", ForeignKey("readings.id")),
     Column("model_id", ForeignKey("models.id")),
+    Column("snapshot_id", SqlText),
     Column("options", Json),
     Column("idempotency_key", Text, unique=True),
     Column("progress", Json),
+    Column("result", Json),
     Column("problem", Json),
 )  # fmt: skip

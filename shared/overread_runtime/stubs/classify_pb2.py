@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%overread_runtime/stubs/classify.proto\x12\x14overread.classify.v1\")\n\x06Matrix\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0e\n\x06values\x18\x02 \x01(\x0c\"u\n\rAnswerRequest\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12,\n\x06inputs\x18\x02 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_threshold\"\xd0\x02\n\x0e\x41nswerResponse\x12\x33\n\rprobabilities\x18\x01 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12/\n\tplausible\x18\x02 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x30\n\nneighbours\x18\x03 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x32\n\x0csimilarities\x18\x04 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x42\n\x07reasons\x18\x05 \x03(\x0b\x32\x31.overread.classify.v1.AnswerResponse.ReasonsEntry\x1a.\n\x0cReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32_\n\x08\x43lassify\x12S\n\x06\x41nswer\x12#.overread.classify.v1.AnswerRequest\x1a$.overread.classify.v1.AnswerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%overread_runtime/stubs/classify.proto\x12\x14overread.classify.v1\"7\n\x06Matrix\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\r\x12\x0e\n\x06values\x18\x03 \x01(\x0c\"\xc7\x01\n\rAnswerRequest\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12,\n\x06inputs\x18\x02 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bsensitivity\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\nprevalence\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x0c\n\n_thresholdB\x0e\n\x0c_sensitivityB\r\n\x0b_prevalence\"\x9f\x04\n\x0e\x41nswerResponse\x12\x33\n\rprobabilities\x18\x01 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12/\n\tplausible\x18\x02 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x30\n\nneighbours\x18\x03 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x32\n\x0csimilarities\x18\x04 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x33\n\rcontributions\x18\x05 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12/\n\tstandings\x18\x06 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x36\n\x10operating_points\x18\x07 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12/\n\tsubgroups\x18\x08 \x01(\x0b\x32\x1c.overread.classify.v1.Matrix\x12\x42\n\x07reasons\x18\t \x03(\x0b\x32\x31.overread.classify.v1.AnswerResponse.ReasonsEntry\x1a.\n\x0cReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32_\n\x08\x43lassify\x12S\n\x06\x41nswer\x12#.overread.classify.v1.AnswerRequest\x1a$.overread.classify.v1.AnswerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANSWERRESPONSE_REASONSENTRY']._loaded_options = None
   _globals['_ANSWERRESPONSE_REASONSENTRY']._serialized_options = b'8\001'
   _globals['_MATRIX']._serialized_start=63
-  _globals['_MATRIX']._serialized_end=104
-  _globals['_ANSWERREQUEST']._serialized_start=106
-  _globals['_ANSWERREQUEST']._serialized_end=223
-  _globals['_ANSWERRESPONSE']._serialized_start=226
-  _globals['_ANSWERRESPONSE']._serialized_end=562
-  _globals['_ANSWERRESPONSE_REASONSENTRY']._serialized_start=516
-  _globals['_ANSWERRESPONSE_REASONSENTRY']._serialized_end=562
-  _globals['_CLASSIFY']._serialized_start=564
-  _globals['_CLASSIFY']._serialized_end=659
+  _globals['_MATRIX']._serialized_end=118
+  _globals['_ANSWERREQUEST']._serialized_start=121
+  _globals['_ANSWERREQUEST']._serialized_end=320
+  _globals['_ANSWERRESPONSE']._serialized_start=323
+  _globals['_ANSWERRESPONSE']._serialized_end=866
+  _globals['_ANSWERRESPONSE_REASONSENTRY']._serialized_start=820
+  _globals['_ANSWERRESPONSE_REASONSENTRY']._serialized_end=866
+  _globals['_CLASSIFY']._serialized_start=868
+  _globals['_CLASSIFY']._serialized_end=963
 # @@protoc_insertion_point(module_scope)

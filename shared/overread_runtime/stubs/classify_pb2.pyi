@@ -26,19 +26,22 @@ class Matrix(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ROWS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    rows: _builtins.int
     columns: _builtins.int
     values: _builtins.bytes
     def __init__(
         self,
         *,
+        rows: _builtins.int = ...,
         columns: _builtins.int = ...,
         values: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "rows", b"rows", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -51,10 +54,14 @@ class AnswerRequest(_message.Message):
     MODEL_ID_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     THRESHOLD_FIELD_NUMBER: _builtins.int
+    SENSITIVITY_FIELD_NUMBER: _builtins.int
+    PREVALENCE_FIELD_NUMBER: _builtins.int
     model_id: _builtins.str
     """The id of a model version in the record."""
     threshold: _builtins.float
-    """Replaces the model's similarity threshold."""
+    """Each of these replaces the model's own setting."""
+    sensitivity: _builtins.float
+    prevalence: _builtins.float
     @_builtins.property
     def inputs(self) -> Global___Matrix:
         """Projected features or, for a table model, encoded rows with NaN for a gap."""
@@ -65,19 +72,32 @@ class AnswerRequest(_message.Message):
         model_id: _builtins.str = ...,
         inputs: Global___Matrix | None = ...,
         threshold: _builtins.float | None = ...,
+        sensitivity: _builtins.float | None = ...,
+        prevalence: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "inputs", b"inputs", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_prevalence", b"_prevalence", "_sensitivity", b"_sensitivity", "_threshold", b"_threshold", "inputs", b"inputs", "prevalence", b"prevalence", "sensitivity", b"sensitivity", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "inputs", b"inputs", "model_id", b"model_id", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prevalence", b"_prevalence", "_sensitivity", b"_sensitivity", "_threshold", b"_threshold", "inputs", b"inputs", "model_id", b"model_id", "prevalence", b"prevalence", "sensitivity", b"sensitivity", "threshold", b"threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__prevalence: _TypeAlias = _typing.Literal["prevalence"]  # noqa: Y015
+    _WhichOneofArgType__prevalence: _TypeAlias = _typing.Literal["_prevalence", b"_prevalence"]  # noqa: Y015
+    _WhichOneofReturnType__sensitivity: _TypeAlias = _typing.Literal["sensitivity"]  # noqa: Y015
+    _WhichOneofArgType__sensitivity: _TypeAlias = _typing.Literal["_sensitivity", b"_sensitivity"]  # noqa: Y015
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prevalence) -> _WhichOneofReturnType__prevalence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sensitivity) -> _WhichOneofReturnType__sensitivity | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
 
 Global___AnswerRequest: _TypeAlias = AnswerRequest  # noqa: Y015
 
 @_typing.final
 class AnswerResponse(_message.Message):
+    """A matrix that does not apply has no columns."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
@@ -104,6 +124,10 @@ class AnswerResponse(_message.Message):
     PLAUSIBLE_FIELD_NUMBER: _builtins.int
     NEIGHBOURS_FIELD_NUMBER: _builtins.int
     SIMILARITIES_FIELD_NUMBER: _builtins.int
+    CONTRIBUTIONS_FIELD_NUMBER: _builtins.int
+    STANDINGS_FIELD_NUMBER: _builtins.int
+    OPERATING_POINTS_FIELD_NUMBER: _builtins.int
+    SUBGROUPS_FIELD_NUMBER: _builtins.int
     REASONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def probabilities(self) -> Global___Matrix:
@@ -120,6 +144,22 @@ class AnswerResponse(_message.Message):
     @_builtins.property
     def similarities(self) -> Global___Matrix: ...
     @_builtins.property
+    def contributions(self) -> Global___Matrix:
+        """To the first candidate's log odds, for the variables that the model leans on, most first."""
+
+    @_builtins.property
+    def standings(self) -> Global___Matrix:
+        """The shares of held-out cases of the first candidate, and of the others, that got less for it."""
+
+    @_builtins.property
+    def operating_points(self) -> Global___Matrix:
+        """Whether the case is flagged, then the sensitivity and specificity of that cut."""
+
+    @_builtins.property
+    def subgroups(self) -> Global___Matrix:
+        """The gate's weight for each expert."""
+
+    @_builtins.property
     def reasons(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
         """By row, why a case is unknown."""
 
@@ -130,11 +170,15 @@ class AnswerResponse(_message.Message):
         plausible: Global___Matrix | None = ...,
         neighbours: Global___Matrix | None = ...,
         similarities: Global___Matrix | None = ...,
+        contributions: Global___Matrix | None = ...,
+        standings: Global___Matrix | None = ...,
+        operating_points: Global___Matrix | None = ...,
+        subgroups: Global___Matrix | None = ...,
         reasons: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["neighbours", b"neighbours", "plausible", b"plausible", "probabilities", b"probabilities", "similarities", b"similarities"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contributions", b"contributions", "neighbours", b"neighbours", "operating_points", b"operating_points", "plausible", b"plausible", "probabilities", b"probabilities", "similarities", b"similarities", "standings", b"standings", "subgroups", b"subgroups"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["neighbours", b"neighbours", "plausible", b"plausible", "probabilities", b"probabilities", "reasons", b"reasons", "similarities", b"similarities"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contributions", b"contributions", "neighbours", b"neighbours", "operating_points", b"operating_points", "plausible", b"plausible", "probabilities", b"probabilities", "reasons", b"reasons", "similarities", b"similarities", "standings", b"standings", "subgroups", b"subgroups"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

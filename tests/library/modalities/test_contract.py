@@ -63,3 +63,12 @@ def test_input_of_the_other_kind_is_rejected(trained):
 def test_an_unknown_option_is_refused_with_the_known_ones(name):
     with pytest.raises(overread.WrongCall, match=r"colour.*threshold"):
         overread.train(name, options={"colour": 1})
+
+
+def test_it_explains_a_case_and_reports_without_naming_one(trained):
+    model, inputs = trained
+    evidence, page = model.explain(inputs), overread.report_html(model)
+    assert evidence.label == model.read(inputs)[0].candidates[0].label
+    assert evidence.variables or evidence.pictures
+    assert f"What the {model.summary.modality} model has learned" in page
+    assert model.columns or model.sources[0] not in page

@@ -3,11 +3,15 @@ import pytest
 from sklearn import decomposition
 from sklearn.utils.estimator_checks import check_estimator
 
-from overread.reducers import PCA, Encoder, FisherRanking, Leading
+from overread.reducers import PCA, BestSubset, BestVariable, Encoder, FisherRanking, Leading
 from overread.reducers.ranking import fisher_ratios
 
 
-@pytest.mark.parametrize("reducer", [PCA(), PCA(2, residual=True), FisherRanking(2), Leading(2), Encoder()], ids=str)
+@pytest.mark.parametrize(
+    "reducer",
+    [PCA(), PCA(2, residual=True), FisherRanking(2), Leading(2), Encoder(logs=True), BestVariable(), BestSubset()],
+    ids=str,
+)
 def test_passes_scikit_learns_checks(reducer):
     assert {check["status"] for check in check_estimator(reducer, on_skip=None)} <= {"passed", "skipped"}
 

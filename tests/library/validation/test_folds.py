@@ -28,9 +28,9 @@ def test_groups_join_through_a_chain_of_patients_and_duplicates():
 def test_copied_rows_are_duplicates_even_with_gaps():
     X = np.random.default_rng(0).normal(size=(50, 4))
     X[0, 1] = np.nan
-    assert join_groups(70, duplicate_rows(np.vstack([X, np.repeat(X[:1], 20, axis=0)]))).max() == 49
+    assert join_groups(70, duplicate_rows(np.vstack([X, np.repeat(X[:1], 20, axis=0)]))[0]).max() == 49
 
 
 def test_common_patterns_of_yes_and_no_are_not_duplicates():
     X = np.random.default_rng(0).integers(0, 2, (400, 3)).astype(float)
-    assert join_groups(400, duplicate_rows(X)).max() == 399
+    assert join_groups(400, duplicate_rows(X)[0]).max() == 399

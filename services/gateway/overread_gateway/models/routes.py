@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
 from sqlalchemy import update
@@ -7,10 +7,13 @@ from overread_client import schemas as s
 from overread_gateway.context import Gateway
 from overread_gateway.door import authorize
 from overread_gateway.jobs import get_job
+from overread_gateway.models.documents import MEDIA_TYPES, document
+from overread_gateway.models.evaluating import start_evaluation
 from overread_gateway.models.queries import LIVE, VERSIONS, find_version, present_models
 from overread_gateway.models.training import start_training
 from overread_gateway.paging import Paged
 from overread_gateway.paths import ModelName, Name
+from overread_gateway.prefer import Prefer, wait_s
 from overread_runtime.record.schema import model_names, models
 from overread_runtime.roles import Action
 
@@ -58,3 +61,30 @@ def make_live(name: Name, body: s.Live, gateway: Gateway) -> s.Model:
         find_version(db, f"{name}@{body.version}")
         db.execute(update(model_names).where(model_names.c.name == name).values(live_version=body.version))
     return get_model(name, gateway)
+
+
+@router.post("/models/{name}/evaluations", status_code=202, dependencies=TRAIN)
+def evaluate_model(name: ModelName, body: s.Evaluating, gateway: Gateway, response: Response) -> s.Job:
+    """Test a model on a labelled cohort. The finished job holds the evaluation."""
+    job_id = start_evaluation(gateway, name, body)
+    response.headers["Location"] = f"/v1/jobs/{job_id}"
+    return get_job(job_id, gateway)
+
+
+def _document(kind: str) -> dict[int | str, dict[str, Any]]:
+    return {
+        200: {"content": {MEDIA_TYPES[kind]: {}}},
+        202: {"model": s.Job, "description": "Not ready yet. Ask again."},
+    }
+
+
+@router.get("/models/{name}/report", dependencies=VIEW, response_class=Response, responses=_document("report"))
+async def get_report(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=60") -> Response:
+    """The model's report, as one HTML file."""
+    return await document(gateway, name, "report", wait_s(prefer) or 0)
+
+
+@router.get("/models/{name}/export", dependencies=TRAIN, response_class=Response, responses=_document("export"))
+async def get_export(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=60") -> Response:
+    """Measurements, folds, held-out candidates, similarities and coefficients, as CSV files in a zip."""
+    return await document(gateway, name, "export", wait_s(prefer) or 0)

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from overread.cases import Case
+from overread.plan import Judging
 from overread_gateway import intake
 from overread_gateway.context import Context
 from overread_gateway.models.queries import Version
@@ -24,7 +25,7 @@ _LOOK_AGAIN_S = 1.0  # in case Redis lost the news
 def accept(
     gateway: Context,
     version: Version,
-    threshold: float | None,
+    judging: Judging,
     cases: Sequence[tuple[Case, Sequence[UploadFile]]],
 ) -> list[str]:
     """Store and queue each case, and give the ids of their readings."""
@@ -37,7 +38,7 @@ def accept(
         for case, its_uploads in cases:
             case_id = intake.add_case(db, model.modality, model.options, case, list(islice(files, len(its_uploads))))
             ids.append(new_id())
-            row = {"id": ids[-1], "case_id": case_id, "model_id": version.id, "threshold": threshold}
+            row = {"id": ids[-1], "case_id": case_id, "model_id": version.id, "judging": judging.model_dump()}
             db.execute(insert(readings), {**row, "status": "queued"})
             tickets.append(intake.ask_to_measure(db, case_id, model.options, lane, ids[-1]))
     gateway.queues.send(tickets)

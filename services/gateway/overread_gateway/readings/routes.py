@@ -1,14 +1,15 @@
-import re
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from overread.cases import Case
 from overread.errors import WrongCall
 from overread.model import Model
+from overread.plan import Judging
+from overread.results import Evidence
 from overread.tables.cells import as_text
 from overread.tables.columns import column_values
 from overread.tables.rows import rows_to_read
@@ -19,18 +20,17 @@ from overread_gateway.door import authorize, may
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
+from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files
+from overread_gateway.readings.evidence import find_evidence
 from overread_gateway.readings.queries import READINGS, Json, present_readings, receipt
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import cases, models, readings
 from overread_runtime.roles import Action
 
-MAX_WAIT_S = 300
-
 router = APIRouter(tags=["readings"])
 ASK, VIEW = [authorize(Action.REQUEST_READINGS)], [authorize(Action.VIEW_READINGS)]
-Threshold = Annotated[float | None, Query(ge=0, le=1, description="Replaces the model's similarity threshold.")]
-Prefer = Annotated[str, Header(description=f"`wait=SECONDS`, up to {MAX_WAIT_S}.", examples=["wait=10"])]
+Judged = Annotated[Judging, Query()]
 
 
 def _accepted(kind: type) -> dict[int | str, dict[str, Any]]:
@@ -45,13 +45,13 @@ def _accepted(kind: type) -> dict[int | str, dict[str, Any]]:
     openapi_extra=bodies.documented(s.About, s.Row),
 )
 async def read_case(
-    name: ModelName, gateway: Gateway, request: Request, threshold: Threshold = None, prefer: Prefer = ""
+    name: ModelName, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
 ) -> Response:
     """Read one case: its files, a row as JSON, or a table that has one row."""
-    version, model = await run_in_threadpool(_find, gateway, name, request)
+    version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     if not bodies.is_form(request):
         row = await bodies.json_body(request, s.Row)
-        done = await gateway.rows.read(version, threshold, [bodies.as_case(row, _row_name(row, model, 1))])
+        done = await gateway.rows.read(version, judging, [bodies.as_case(row, _row_name(row, model, 1))])
         return _respond(request, done, prefer)
     async with bodies.form_body(request, s.About) as (about, uploads):
         case = bodies.as_case(about, bodies.name_of(uploads[0]))
@@ -63,9 +63,9 @@ async def read_case(
             if isinstance(entry, Case):
                 known = {"patient": case.patient or entry.patient, "attributes": case.attributes}
                 entry = replace(entry, source=about.source or entry.source, **known)  # type: ignore[arg-type]
-            return _respond(request, await gateway.rows.read(version, threshold, [entry]), prefer)
-        ids = await run_in_threadpool(files.accept, gateway, version, threshold, [(case, uploads)])
-    return _respond(request, await files.finished(gateway, ids, _wait_s(prefer) or 0), prefer)
+            return _respond(request, await gateway.rows.read(version, judging, [entry]), prefer)
+        ids = await run_in_threadpool(files.accept, gateway, version, judging, [(case, uploads)])
+    return _respond(request, await files.finished(gateway, ids, wait_s(prefer) or 0), prefer)
 
 
 @router.post(
@@ -76,24 +76,24 @@ async def read_case(
     openapi_extra=bodies.documented(None, s.Rows),
 )
 async def read_batch(
-    name: ModelName, gateway: Gateway, request: Request, threshold: Threshold = None, prefer: Prefer = ""
+    name: ModelName, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
 ) -> Response:
     """Read many cases: rows as JSON, the rows of tables, or files that are each a case."""
-    version, model = await run_in_threadpool(_find, gateway, name, request)
+    version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     if not bodies.is_form(request):
         rows = (await bodies.json_body(request, s.Rows)).rows
         entries = [bodies.as_case(row, _row_name(row, model, number)) for number, row in enumerate(rows, 1)]
-        return _respond(request, await gateway.rows.read(version, threshold, entries), prefer, batch=True)
+        return _respond(request, await gateway.rows.read(version, judging, entries), prefer, batch=True)
     async with bodies.form_body(request, s.Request) as (_, uploads):
         if model.columns:
             done = []
             for upload in uploads:
                 table = await run_in_threadpool(rows_to_read, await bodies.in_memory(upload), model.summary.id_column)
-                done += await gateway.rows.read(version, threshold, table)
+                done += await gateway.rows.read(version, judging, table)
             return _respond(request, done, prefer, batch=True)
         each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
-        ids = await run_in_threadpool(files.accept, gateway, version, threshold, each)
-    return _respond(request, await files.finished(gateway, ids, _wait_s(prefer) or 0), prefer, batch=True)
+        ids = await run_in_threadpool(files.accept, gateway, version, judging, each)
+    return _respond(request, await files.finished(gateway, ids, wait_s(prefer) or 0), prefer, batch=True)
 
 
 @router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
@@ -109,16 +109,23 @@ def list_readings(gateway: Gateway, paging: Paged, model: str | None = None, pat
 
 @router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)
 async def get_reading(id: Id, gateway: Gateway, prefer: Prefer = "") -> Response:
-    [reading] = await files.finished(gateway, [id], _wait_s(prefer) or 0)
+    [reading] = await files.finished(gateway, [id], wait_s(prefer) or 0)
     return Response(to_json(reading), media_type="application/json")
 
 
-def _find(gateway: Context, name: str, request: Request) -> tuple[Version, Model]:
+@router.get("/readings/{id}/evidence", dependencies=VIEW)
+def get_evidence(id: Id, gateway: Gateway) -> Evidence:
+    """Each variable's value, place in the cohort and contribution, and the modality's pictures."""
+    return find_evidence(gateway, id)
+
+
+def _find(gateway: Context, name: str, request: Request, judging: Judging) -> tuple[Version, Model]:
     with gateway.record.read() as db:
         version = find_version(db, name)
     model = gateway.shelf.model(version.id)
     if not (model.columns or bodies.is_form(request)):
         raise WrongCall(f"{version.label} is a {model.summary.modality} model. Send it a multipart `file`.")
+    model.judging(judging)  # refuses what this model cannot honour
     return version, model
 
 
@@ -127,13 +134,8 @@ def _row_name(row: s.Row, model: Model, number: int) -> str:
     return str(number) if its_id is None else as_text(its_id)
 
 
-def _wait_s(prefer: str) -> float | None:
-    wait = re.search(r'\bwait\s*=\s*"?([0-9]+(\.[0-9]+)?)', prefer, re.IGNORECASE)
-    return min(float(wait[1]), MAX_WAIT_S) if wait else None
-
-
 def _respond(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
-    answered = _wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
+    answered = wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
     if not may(request, Action.VIEW_READINGS):
         done = [receipt(reading) for reading in done]
     headers = {} if batch else {"Location": f"/v1/readings/{done[0]['id']}"}

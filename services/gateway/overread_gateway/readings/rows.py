@@ -10,6 +10,7 @@ from sqlalchemy import insert
 
 from overread.cases import Case
 from overread.errors import Rejected
+from overread.plan import Judging
 from overread_gateway.intake import case_row
 from overread_gateway.models.queries import Version
 from overread_gateway.readings.queries import Json, as_json
@@ -20,11 +21,12 @@ from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.shelf import Shelf
 
 Entry = Case | Rejected
+_Asked = tuple[Version, Judging, tuple[str, ...]]  # the last are the warnings of the rows' own batch
 
 
 @dataclass(frozen=True)
 class _Waiting:
-    asked: tuple[Version, float | None]
+    asked: _Asked
     entries: Sequence[Entry]
     answer: asyncio.Future[list[Json]]
 
@@ -35,11 +37,12 @@ class RowBatcher:
         self._waiting: deque[_Waiting] = deque()
         self._arrived = asyncio.Event()
 
-    async def read(self, version: Version, threshold: float | None, entries: Sequence[Entry]) -> list[Json]:
+    async def read(self, version: Version, judging: Judging, entries: Sequence[Entry]) -> list[Json]:
         """A finished, durable reading for each entry. A long table lets others in between its pieces."""
-        done = []
+        done, columns = [], self._shelf.model(version.id).columns
+        warnings = await asyncio.to_thread(columns.shifts, entries) if columns and len(entries) > 1 else ()
         for some in chunks(entries):
-            waiting = _Waiting((version, threshold), some, asyncio.get_running_loop().create_future())
+            waiting = _Waiting((version, judging, tuple(warnings)), some, asyncio.get_running_loop().create_future())
             self._waiting.append(waiting)
             self._arrived.set()
             done += await waiting.answer
@@ -54,7 +57,7 @@ class RowBatcher:
                 self._waiting = deque(each for each in self._waiting if each.asked != asked)
                 await self._answer(asked, batch)
 
-    async def _answer(self, asked: tuple[Version, float | None], batch: list[_Waiting]) -> None:
+    async def _answer(self, asked: _Asked, batch: list[_Waiting]) -> None:
         try:
             done = iter(await asyncio.to_thread(self._read, *asked, [e for each in batch for e in each.entries]))
         except Exception as error:
@@ -67,20 +70,22 @@ class RowBatcher:
             if not each.answer.cancelled():
                 each.answer.set_result(its_own)
 
-    def _read(self, version: Version, threshold: float | None, entries: Sequence[Entry]) -> list[Json]:
+    def _read(
+        self, version: Version, judging: Judging, warnings: Sequence[str], entries: Sequence[Entry]
+    ) -> list[Json]:
         model = self._shelf.model(version.id)
         assert model.columns is not None
         X, rejected = model.columns.encode(entries)
-        findings = iter(self._classifying.findings(version.id, X, threshold) if len(X) else ())
-        case_rows, reading_rows = [], []
+        findings = iter(self._classifying.findings(version.id, X, judging) if len(X) else ())
+        case_rows, reading_rows, asked = [], [], judging.model_dump()
         ids = zip(new_ids(len(entries)), new_ids(len(entries)), strict=True)
         for place, (entry, (case_id, reading_id)) in enumerate(zip(entries, ids, strict=True)):
             status = "rejected" if place in rejected else "done"
             case = entry if isinstance(entry, Case) else Case(entry.source)
             case_rows.append(case_row(case_id, model.summary.modality, case, status))
             reading_rows.append({
-                "id": reading_id, "case_id": case_id, "model_id": version.id, "threshold": threshold, "status": status,
-                "finding": None if place in rejected else next(findings),
+                "id": reading_id, "case_id": case_id, "model_id": version.id, "judging": asked, "status": status,
+                "finding": None if place in rejected else next(findings) | {"warnings": warnings},
                 "problem": rejected[place].problem.model_dump() if place in rejected else None,
             })  # fmt: skip
         with self._record.write() as db:

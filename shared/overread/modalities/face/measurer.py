@@ -81,6 +81,20 @@ def view(name: str, blocks: Mapping[str, Array]) -> Array:
     return _unit_rows((crops - means) * _OVAL)
 
 
+def view_names(name: str) -> tuple[str, ...]:
+    return ()
+
+
+def explain(view: str, blocks: Mapping[str, Array], attribution: Array) -> dict[str, bytes]:
+    """The face, tinted orange where it speaks for the candidate and blue where against."""
+    size = (3 * WIDTH, 3 * HEIGHT)
+    face = cv2.resize(blocks["pixels"], size, interpolation=cv2.INTER_CUBIC)[..., None]
+    adds = cv2.resize(cv2.GaussianBlur(attribution.reshape(HEIGHT, WIDTH), (0, 0), 2), size)[..., None]
+    strength = 0.7 * np.abs(adds) / (np.abs(adds).max() or 1)
+    tinted = (1 - strength) * face + strength * np.where(adds > 0, (0, 110, 255), (230, 110, 0))
+    return {"resemblance": cv2.imencode(".png", tinted.clip(0, 255).astype(np.uint8))[1].tobytes()}
+
+
 def duplicates(blocks: Mapping[str, Array]) -> Array:
     faces = view("pixels", blocks)
     photos = _unit_rows(blocks["thumbnail"] - blocks["thumbnail"].mean(axis=(1, 2), keepdims=True))

@@ -75,6 +75,15 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", "version", name="uq_models_name_version"),
     )
     op.create_table(
+        "snapshots",
+        sa.Column("snapshot_id", sa.Text(), nullable=False),
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_snapshots_case_id"),
+        sa.PrimaryKeyConstraint("snapshot_id", "case_id", name="pk_snapshots"),
+    )
+    op.create_table(
         "artifacts",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("case_id", sa.Text(), nullable=True),
@@ -92,22 +101,12 @@ def upgrade() -> None:
     op.create_index("ix_artifacts_case_id", "artifacts", ["case_id"], unique=False)
     op.create_index("ix_artifacts_model_id", "artifacts", ["model_id"], unique=False)
     op.create_table(
-        "model_cases",
-        sa.Column("model_id", sa.Text(), nullable=False),
-        sa.Column("case_id", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("label", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_model_cases_case_id"),
-        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_model_cases_model_id"),
-        sa.PrimaryKeyConstraint("model_id", "case_id", name="pk_model_cases"),
-    )
-    op.create_table(
         "readings",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("case_id", sa.Text(), nullable=False),
         sa.Column("model_id", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("threshold", sa.Double(), nullable=True),
+        sa.Column("judging", sa.JSON(), nullable=False),
         sa.Column("finding", sa.JSON(), nullable=True),
         sa.Column("problem", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_readings_case_id"),
@@ -119,6 +118,7 @@ def upgrade() -> None:
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("lane", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
@@ -127,9 +127,11 @@ def upgrade() -> None:
         sa.Column("case_id", sa.Text(), nullable=True),
         sa.Column("reading_id", sa.Text(), nullable=True),
         sa.Column("model_id", sa.Text(), nullable=True),
+        sa.Column("snapshot_id", sa.Text(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=True),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("progress", sa.JSON(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("problem", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_jobs_case_id"),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_jobs_model_id"),

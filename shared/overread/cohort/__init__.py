@@ -1,0 +1,1 @@
+"""From labelled cases to arrays that are fit to validate on."""

@@ -1,0 +1,161 @@
+"""Put together all that validation needs: arrays, groups, folds, candidates and baselines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.cases import Case
+from overread.classifiers import Logistic
+from overread.cohort import screening
+from overread.cohort.facts import Facts
+from overread.cohort.labels import Labels, find_classes
+from overread.errors import CannotTrain, WrongCall
+from overread.modality import Modality, Options
+from overread.plan import Plan
+from overread.reducers import BestVariable
+from overread.study import Strata
+from overread.tables.columns import Columns, learn_columns
+from overread.tables.names import match_names, some_of
+from overread.validation.folds import patients_by_class
+from overread.validation.groups import duplicate_rows, equal_pairs, join_groups
+from overread.validation.schemes import Scheme, choose_scheme
+from overread.validation.search import Cohort, Recipe, Shape
+
+VARIABLES = "variables"  # the view that holds the named variables
+
+_PLACES_FOR_EACH_CLASS = 3
+
+
+@dataclass
+class Remarks:
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """`columns` describes the view VARIABLES. `confounder` is a place that folds cannot separate from the label."""
+
+    cohort: Cohort
+    labels: Labels
+    columns: Columns | None
+    scheme: Scheme
+    recipes: list[Recipe]
+    baselines: dict[str, Recipe]
+    subgroups: tuple[Strata, ...]
+    confounder: str | None
+    remarks: Remarks
+
+
+def assemble(
+    modality: Modality, cases: Sequence[Case], blocks: Mapping[str, Array], plan: Plan, options: Options
+) -> Assembly:
+    """`blocks` are stacked by case, and empty when the cases are rows."""
+    labels = find_classes([case.label or "" for case in cases], plan, modality.takes_rows)
+    facts, remarks, y = Facts(cases), Remarks(), labels.y
+    followed = [place for place in map(facts.strata, facts.places()) if screening.follows(place, y)]
+    if modality.takes_rows:
+        apart = [plan.group, plan.by_site, plan.by_period, *(place.name for place in followed)]
+        columns, X = _table_variables(cases, facts, plan.columns, apart, y, remarks)
+        duplicates, copies = duplicate_rows(X)
+    else:
+        columns, X = _scalar_variables(modality, blocks, len(cases))
+        duplicates = copies = modality.measurer.duplicates(blocks)
+    if conflicts := screening.conflicting_duplicates(copies, y):
+        remarks.warnings.append(f"{conflicts} cases are duplicates with different labels. They share a fold.")
+
+    links = [equal_pairs(case.patient for case in cases), duplicates]
+    links += [_pairs(facts.strata(plan.group, "--group"))] if plan.group else []
+    groups, grouped_by, confounder = _group_places(followed, y, links, remarks)
+    sites = facts.strata(plan.by_site, "--by-site").codes if plan.by_site else None
+    scheme = choose_scheme(plan, y, groups, facts.periods(plan.by_period) if plan.by_period else sites)
+    if grouped_by := list(dict.fromkeys(filter(None, [plan.group, *grouped_by]))):
+        scheme = replace(scheme, name=f"{scheme.name}; grouped by {' and '.join(grouped_by)}")
+
+    categorical = columns.categorical if columns else ()
+    shape = Shape(len(cases), len(labels.classes), X.shape[1], categorical)
+    space = modality.learner.search_space(options, shape)
+    recipes = _candidates(space, plan, len(cases), remarks)
+    baselines = {}
+    if columns:
+        single = BestVariable(categorical)
+        name = f"{columns.names[single.freeze(X, y).sources[0]]} alone"
+        baselines[name] = Recipe(VARIABLES, single, None, Logistic())
+    baselines["logistic regression"] = next(recipe for recipe in space if recipe.classifier.kind == "logistic")
+    views = {VARIABLES: X}
+    for view in {recipe.view for recipe in (*recipes, *baselines.values())} - {VARIABLES}:
+        views[view] = X if modality.takes_rows else modality.measurer.view(view, blocks)
+    subgroups = facts.subgroups([plan.by_site, plan.by_period, plan.group])
+    return Assembly(
+        Cohort(views, y, groups), labels, columns, scheme, recipes, baselines, subgroups, confounder, remarks
+    )
+
+
+def _table_variables(
+    cases: Sequence[Case], facts: Facts, chosen: list[str] | None, apart: list[str | None], y: Array, remarks: Remarks
+) -> tuple[Columns | None, Array]:
+    """The `chosen` columns, or else all that are not kept `apart` and do not leak the label."""
+    if chosen is None:
+        left_out = match_names(filter(None, apart), facts.columns)
+        names = [name for name in facts.columns if name not in left_out]
+    else:
+        found = match_names(chosen, facts.columns)
+        if absent := [name for name, match in zip(chosen, found, strict=True) if match is None]:
+            raise WrongCall(f"--columns: there is no {some_of(absent)}. The columns are {some_of(facts.columns, 40)}.")
+        names = [name for name in dict.fromkeys(found) if name]
+    for header in {tuple(case.measurements) for case in cases}:
+        if absent := [name for name, match in zip(names, match_names(names, header), strict=True) if not match]:
+            remarks.notes.append(f"Some of the tables have no column {some_of(absent)}; there it counts as missing.")
+    columns, X, notes = learn_columns(cases, names)
+    remarks.notes += notes
+    leaks = screening.leaks(columns, X, y)
+    outcome = "It is left out; --columns can keep it." if chosen is None else "The figures may flatter."
+    remarks.warnings += [f"Column {name!r} {looks}. {outcome}" for name, looks in leaks.items()]
+    if leaks and chosen is None:
+        kept = [index for index, name in enumerate(columns.names) if name not in leaks]
+        if not kept:
+            raise CannotTrain(" ".join(["No column can be learned from.", *remarks.warnings]))
+        columns, X = columns.only(kept), X[:, kept]
+    if perfect := [name for name in screening.separators(columns, X, y) if name not in leaks]:
+        remarks.warnings.append(f"{some_of(perfect)} alone gives every label. Check that it is known beforehand.")
+    return columns, X
+
+
+def _scalar_variables(modality: Modality, blocks: Mapping[str, Array], cases: int) -> tuple[Columns | None, Array]:
+    names = [name for block in modality.blocks for name in block.scalars]
+    X = np.hstack([np.empty((cases, 0)), *(blocks[block.name] for block in modality.blocks if block.scalars)])
+    known = ~np.isnan(X).all(axis=0)
+    kept = tuple(name for name, is_known in zip(names, known, strict=True) if is_known)
+    return Columns.of(kept, (None,) * len(kept), X[:, known]) if kept else None, X[:, known]
+
+
+def _pairs(strata: Strata) -> Array:
+    return equal_pairs(None if code < 0 else code for code in strata.codes.tolist())
+
+
+def _group_places(
+    followed: Sequence[Strata], y: Array, links: list[Array], remarks: Remarks
+) -> tuple[Array, list[str], str | None]:
+    """Hold out together each place that the label follows, if enough places remain to learn from."""
+    grouped_by, confounder = [], None
+    for place in followed:
+        if patients_by_class(y, join_groups(len(y), *links, _pairs(place))).min() >= _PLACES_FOR_EACH_CLASS:
+            links, outcome = [*links, _pairs(place)], f"Each {place.name} stays in one fold."
+            grouped_by.append(place.name)
+        else:
+            confounder, outcome = place.name, "No validation can tell the two apart: add cases from more places."
+        remarks.warnings.append(f"The label follows {place.name}. {outcome}")
+    return join_groups(len(y), *links), grouped_by, confounder
+
+
+def _candidates(space: list[Recipe], plan: Plan, cases: int, remarks: Remarks) -> list[Recipe]:
+    if plan.classifier == "auto":
+        wanted = [recipe for recipe in space if not recipe.on_request]
+    else:
+        wanted = [recipe for recipe in space if recipe.classifier.kind == plan.classifier]
+    quick = [recipe for recipe in wanted if cases <= recipe.max_cases] or wanted[:1]
+    if skipped := [str(recipe.classifier) for recipe in wanted if recipe not in quick]:
+        remarks.notes.append(f"Skipped as too slow for {cases:,} cases: {', '.join(dict.fromkeys(skipped))}.")
+    return quick

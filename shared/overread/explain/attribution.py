@@ -1,0 +1,60 @@
+"""What each input adds to a candidate's log odds: the change when it is given a typical value instead."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.frozen.steps import Encode, Step, Subspace
+
+Logits = Callable[[Array], Array]
+
+_NUMBERS_AT_ONCE = 4_000_000
+
+
+def _log_odds(logits: Array, labels: Array) -> Array:
+    own = np.arange(logits.shape[1]) == labels[:, None]
+    return np.asarray(logits[own] - np.logaddexp.reduce(np.where(own, -np.inf, logits), axis=1))
+
+
+def _occlude(logits: Logits, features: Array, labels: Array, masks: Array, typical: Array) -> Array:
+    """(cases, masks) drops in log odds when the features under each mask are made typical."""
+    drops = np.empty((len(features), len(masks)))
+    step = max(1, _NUMBERS_AT_ONCE // masks.size)
+    for start in range(0, len(features), step):
+        some, its_labels = features[start : start + step], labels[start : start + step]
+        occluded = np.where(masks, typical, some[:, None]).reshape(-1, some.shape[1])
+        without = _log_odds(logits(occluded), np.repeat(its_labels, len(masks))).reshape(len(some), -1)
+        drops[start : start + step] = _log_odds(logits(some), its_labels)[:, None] - without
+    return drops
+
+
+def contributions(projector: Encode, logits: Logits, features: Array, labels: Array, variables: Array) -> Array:
+    """(cases, variables) contributions of some of an encoder's inputs. Typical is what a gap is filled with."""
+    typical = projector(np.full((1, projector.sources.max() + 1), np.nan))[0]
+    return _occlude(logits, features, labels, variables[:, None] == projector.sources, typical)
+
+
+def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
+    """Each input's share of the mean squared contribution, over a sample of the cohort."""
+    variables = np.arange(projector.sources.max() + 1)
+    count = int(np.clip(50 * _NUMBERS_AT_ONCE // (len(variables) * features.shape[1]), 10, 300))
+    sample = features[np.linspace(0, len(features) - 1, min(count, len(features))).astype(int)]
+    labels = logits(sample).argmax(axis=1)
+    parts = np.array_split(variables, 1 + len(variables) // 200)
+    power = np.concatenate([(contributions(projector, logits, sample, labels, p) ** 2).mean(axis=0) for p in parts])
+    power += 1e-12
+    return np.asarray(power / power.sum())
+
+
+def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Array:
+    """For one case, what each number of its view adds. A component's share is spread over its inputs."""
+    features, labels = projector(view[None]), np.array([label])
+    if isinstance(projector, Encode):
+        return np.asarray(contributions(projector, logits, features, labels, np.arange(len(view)))[0])
+    if not isinstance(projector, Subspace):
+        return np.zeros(len(view))
+    masks = np.eye(len(projector.components), features.shape[1], dtype=bool)
+    drops = _occlude(logits, features, labels, masks, np.zeros(features.shape[1]))[0]
+    slopes = np.divide(drops, features[0, : len(masks)], out=np.zeros(len(masks)), where=drops != 0)
+    return np.asarray(slopes @ projector.components * (view - projector.mean))

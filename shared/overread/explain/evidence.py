@@ -1,0 +1,36 @@
+"""The evidence behind one reading."""
+
+import base64
+from collections.abc import Mapping
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.cases import Case
+from overread.explain.attribution import attribution
+from overread.model import Model
+from overread.results import Evidence, Variable
+
+
+def evidence(model: Model, case: Case, blocks: Mapping[str, Array], label: str | None = None) -> Evidence:
+    """For `label`, or else the first candidate. A row has no `blocks`."""
+    if model.columns:
+        X, rejected = model.columns.encode([case])
+        if rejected:
+            raise rejected[0]
+    else:
+        X = model.viewed(blocks)
+    label = label or model.summary.classes[model.logits(model.projector(X)).argmax()]
+    adds = attribution(model.projector, model.logits, X[0], model.summary.classes.index(label))
+    percentiles = model.columns.percentiles(X)[0] if model.columns else np.full(len(adds), np.nan)
+    variables = []
+    for index in np.argsort(-np.abs(adds[: len(model.variables)]), kind="stable"):
+        number, levels = X[0, index], model.columns and model.columns.categories[index]
+        value = None if np.isnan(number) else (*levels, "another category")[int(number)] if levels else float(number)
+        percentile = None if np.isnan(percentiles[index]) else percentiles[index]
+        variables.append(
+            Variable(name=model.variables[index], value=value, contribution=adds[index], percentile=percentile)
+        )
+    pictures = {} if model.columns else model.modality.measurer.explain(model.view, blocks, adds)
+    links = {name: f"data:image/png;base64,{base64.b64encode(png).decode()}" for name, png in pictures.items()}
+    return Evidence(label=label, variables=variables, pictures=links)

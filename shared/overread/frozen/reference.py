@@ -1,0 +1,67 @@
+"""What the held-out probabilities looked like, against which a new case is placed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from overread.arrays import Array
+from overread.frozen.storage import Part
+
+_LEVELS = np.linspace(0, 1, 501)
+_FAIR_CHANCE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Reference(Part):
+    """`cuts[c]` is the least probability at which class c is plausible.
+
+    `quantiles[c]` holds those of c's probability among its own cases, then among the others; NaN without any.
+    """
+
+    kind = "reference"
+    cuts: Array
+    quantiles: Array
+
+    @classmethod
+    def of(cls, probabilities: Array, y: Array, groups: Array, coverage: float) -> "Reference":
+        """Class-conditional conformal cuts. A class with too few patients shares the cut of all cases."""
+
+        def cut(members: Array, otherwise: float, caution: float) -> float:
+            patients = len(np.unique(groups[members]))
+            missed = (patients + 1) * (1 - coverage) + 1e-9
+            missed = int(missed - caution * np.sqrt(missed * coverage)) or int(missed >= 1)
+            if missed < 1:
+                return otherwise
+            return float(np.sort(of_truth[members])[(missed - 1) * members.sum() // patients])
+
+        def quantiles(values: Array) -> Array:
+            return np.quantile(values, _LEVELS, method="lower") if len(values) else _LEVELS * np.nan
+
+        of_truth, classes = probabilities[np.arange(len(y)), y], range(probabilities.shape[1])
+        # Pooling guarantees nothing for each class, so that cut lies a standard error lower.
+        pooled = cut(np.ones(len(y), bool), 0.0, caution=1)
+        return cls(
+            np.array([cut(y == c, pooled, caution=0) for c in classes]),
+            np.array([[quantiles(probabilities[some, c]) for some in (y == c, y != c)] for c in classes]),
+        )
+
+    def plausible(self, probabilities: Array) -> Array:
+        """A case that passes no cut is a doubtful one, and keeps each class with a fair chance.
+
+        The likeliest class always stays, except among two: there the cuts are meant to rule the
+        common class out before it has fallen behind the rare one.
+        """
+        held, likeliest = probabilities >= self.cuts, probabilities == probabilities.max(axis=1, keepdims=True)
+        held = np.where(held.any(axis=1, keepdims=True), held, likeliest | (probabilities >= _FAIR_CHANCE))
+        return np.asarray(held | likeliest if len(self.cuts) > 2 else held)
+
+    def standing(self, probabilities: Array, labels: Array) -> Array:
+        """(cases, 2) shares of each label's own and of the other held-out cases that got less for it."""
+        given, quantiles = probabilities[np.arange(len(labels)), labels, None, None], self.quantiles[labels]
+        return np.where(np.isnan(quantiles[..., 0]), np.nan, (quantiles < given).mean(axis=2))
+
+    def operating_point(self, label: int, sensitivity: float) -> tuple[float, float, float]:
+        """The highest cut that reaches a sensitivity, with the sensitivity and specificity that it had."""
+        own, others = self.quantiles[label]
+        cut = own[int((1 - sensitivity) * (len(own) - 1) + 1e-9)]
+        return float(cut), float((own >= cut).mean()), float((others < cut).mean())

@@ -1,0 +1,1 @@
+"""A model's report, and its export for a statistician."""

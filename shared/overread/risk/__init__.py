@@ -1,0 +1,1 @@
+"""The cataract paper's workflow: group tests, best subsets and odds ratios."""
