@@ -1,9 +1,11 @@
 """One patient's input, before anything is computed from it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from overread.errors import Rejected
 
@@ -38,6 +40,36 @@ class File:
         if not data:
             raise Rejected(self.name, "empty-file", "the file is empty. Save or copy it again.")
         return data
+
+
+class Row(Mapping[str, Value]):
+    """A row in a third of a dict's memory: rows share their names, and plain numbers are packed."""
+
+    __slots__ = ("_places", "_values")
+
+    def __init__(self, names: tuple[str, ...], values: Sequence[Any]) -> None:
+        self._places = _places(names)
+        try:
+            self._values: Sequence[Value] = array("d", values)
+        except TypeError:
+            self._values = values
+
+    def __getitem__(self, name: str) -> Value:
+        return self._values[self._places[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+@lru_cache(maxsize=64)
+def _places(names: tuple[str, ...]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
 
 
 @dataclass(frozen=True, slots=True)

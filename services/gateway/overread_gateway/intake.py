@@ -23,8 +23,8 @@ def case_row(case_id: str, modality: str, case: Case, status: str = "done") -> d
         "modality": modality,
         "source": case.source,
         "patient": case.patient,
-        "attributes": case.attributes,
-        "measurements": case.measurements,
+        "attributes": dict(case.attributes),
+        "measurements": dict(case.measurements),
         "status": status,
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from sqlalchemy import select
 
 from overread.arrays import Array
-from overread.cases import Case
+from overread.cases import Case, Row, Value
 from overread_runtime.backends import Backends
 from overread_runtime.blocks import cached_blocks
 from overread_runtime.record.schema import artifacts, cases, snapshots
@@ -23,7 +23,9 @@ def load_snapshot(
     owned = defaultdict(list)
     with backends.record.read() as db:
         rows = db.execute(query, execution_options={"yield_per": 5000})
-        found = [Case(i, (), row, sys.intern(label), patient, about) for i, row, label, patient, about in rows]
+        found = [
+            Case(i, (), _compact(row), sys.intern(label), who, _compact(about)) for i, row, label, who, about in rows
+        ]
         if not keys:
             return found, [], []
         query = select(artifacts).join(snapshots, snapshots.c.case_id == artifacts.c.case_id)
@@ -32,3 +34,7 @@ def load_snapshot(
     blocks = {case.source: cached_blocks(backends.store, owned[case.source], keys) for case in found}
     usable = [case for case in found if len(blocks[case.source]) == len(keys)]
     return usable, [blocks[case.source] for case in usable], [i for i, each in blocks.items() if len(each) < len(keys)]
+
+
+def _compact(values: Mapping[str, Value]) -> Row:
+    return Row(tuple(values), tuple(values.values()))

@@ -3,13 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Sequence
 
 from overread.cases import Value
 
 _MISSING = {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "missing"}  # noqa: RUF001
 _SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
-_LARGEST = 1e100  # its square still fits a float
+LARGEST = 1e100  # its square still fits a float
 
 # A limit such as "<5" counts as its bound, and "12 %" as 12.
 _NOISE = re.compile(r"^[<>≤≥]=?|%$|(?<=\d)['’ ](?=\d{3})| ")  # noqa: RUF001
@@ -20,7 +21,7 @@ _NUMBERS = {
 
 
 def is_missing(text: str) -> bool:
-    return text.casefold() in _MISSING
+    return text.casefold() in _MISSING or (text.startswith("#") and text.endswith(("!", "?")))  # as #DIV/0!
 
 
 def number(text: str, decimal_mark: str = ".") -> float | None:
@@ -34,11 +35,20 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The marks that some number among the texts can only be read with. `1,234` proves neither."""
     marks = set()
     for text in texts:
-        if "," in text or ("." in text and "." not in marks):
+        if ("," in text and "," not in marks) or ("." in text and "." not in marks):
             readable = [mark for mark in ".," if number(text, mark) is not None]
             if len(readable) == 1:
                 marks.add(readable[0])
     return marks
+
+
+def plain_numbers(texts: Iterable[str]) -> Sequence[float] | None:
+    """A column that holds nothing but plain numbers, read at once. Most large ones do."""
+    try:
+        numbers = array("d", map(float, (text if "_" not in text else "" for text in texts)))
+    except ValueError:
+        return None
+    return numbers if sum(map(abs, numbers)) < LARGEST else None
 
 
 def value(cell: Value, decimal_mark: str = ".") -> Value:
@@ -48,10 +58,10 @@ def value(cell: Value, decimal_mark: str = ".") -> Value:
         if is_missing(text):
             return None
         parsed = number(text, decimal_mark)
-        return parsed if parsed is not None and abs(parsed) < _LARGEST else text
+        return parsed if parsed is not None and abs(parsed) < LARGEST else text
     if cell is None or math.isnan(cell):
         return None
-    return float(cell) if abs(cell) < _LARGEST else str(cell)
+    return float(cell) if abs(cell) < LARGEST else str(cell)
 
 
 def as_text(cell: object) -> str:

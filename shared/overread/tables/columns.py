@@ -152,7 +152,10 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
     notes = []
     keys = [_match(tuple(names), tuple(case.measurements)) for case in cases]
     for index, name in enumerate(names):
-        column = [case.measurements.get(key[index] or "") for case, key in zip(cases, keys, strict=True)]
+        column = [(key := its[index]) and case.measurements[key] for case, its in zip(cases, keys, strict=True)]
+        if set(map(type, column)) == {float} and 0 < np.ptp(numbers := np.array(column)) < cells.LARGEST:
+            kept[name] = None, numbers
+            continue
         counts = Counter(column)
         meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
         levels, codes, note = _learn_column(meanings, counts)

@@ -5,6 +5,8 @@ import io
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
@@ -29,7 +31,7 @@ _ROWS_TO_SNIFF = 60
 class Grid:
     """`delimiter` is None for a workbook, whose numbers need no decimal mark."""
 
-    rows: list[list[str]]
+    rows: Iterator[list[str]]
     delimiter: str | None
 
 
@@ -61,7 +63,7 @@ def _workbook(name: str, data: bytes) -> Grid:
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _not_a_table(name) from error
     if not sheets:
-        return Grid([], None)
+        return Grid(iter(()), None)
     first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     if first.height * first.width > MAX_CELLS:
         raise _too_large(name)
@@ -69,31 +71,36 @@ def _workbook(name: str, data: bytes) -> Grid:
         if other.width >= max(3, first.width / 2) and other.height > 1:
             cause = f"the sheets {first.name!r} and {other.name!r} both hold a table. Save each on its own."
             raise Rejected(name, "several-tables", cause)
-    return Grid([[as_text(cell) for cell in row] for row in first.to_python(skip_empty_area=False)], None)
+    return Grid(([as_text(cell) for cell in row] for row in first.iter_rows()), None)
 
 
 def _delimited(name: str, data: bytes) -> Grid:
     decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     text = str(decoded).removeprefix("\ufeff").rstrip("\x1a\0")
-    if decoded is None or re.search(r"[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
+    if decoded is None or re.search(r"(?s)[\0-\x08].*[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
         raise _not_a_table(name)
 
-    def rows(delimiter: str) -> "csv._reader":  # type: ignore[name-defined]
-        return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    content = text.encode()
+
+    def rows(delimiter: str) -> Iterator[list[str]]:
+        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+        row: list[str] = []
+        try:
+            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+                yield list(map(str.strip, row))
+            if row and "\n" in row[-1].strip() and not content.rstrip().endswith(b'"'):
+                raise csv.Error("the last cell swallowed the rest of the file")
+        except csv.Error as error:
+            raise Rejected(name, "damaged-file", "a quotation mark is never closed. Save it again.") from error
 
     def regularity(delimiter: str) -> int:
-        widths = Counter(len(row) for row in islice(rows(delimiter), _ROWS_TO_SNIFF) if len(row) > 1)
+        widths: Counter[int] = Counter()
+        with suppress(Rejected):  # the wrong delimiter can leave a quotation open
+            widths.update(len(row) for row in islice(rows(delimiter), _ROWS_TO_SNIFF) if len(row) > 1)
         return max(widths.values(), default=0)
 
-    try:
-        delimiter = max("\t;|,", key=regularity)  # a tie is not the comma's: it may be the decimal mark
-        delimiter = delimiter if regularity(delimiter) else ","
-        if text.count(delimiter) + text.count("\n") > MAX_CELLS:
-            raise _too_large(name)
-        seen: dict[str, str] = {}  # equal cells share one string
-        cells = [[seen.get(cell) or seen.setdefault(cell, cell.strip()) for cell in row] for row in rows(delimiter)]
-        if cells and cells[-1] and "\n" in cells[-1][-1] and not text.rstrip().endswith('"'):
-            raise csv.Error("the last cell swallowed the rest of the file")
-    except csv.Error as error:
-        raise Rejected(name, "damaged-file", "a quotation mark is never closed. Save it again.") from error
-    return Grid(cells, delimiter)
+    delimiter = max("\t;|,", key=regularity)  # a tie is not the comma's: it may be the decimal mark
+    delimiter = delimiter if regularity(delimiter) else ","
+    if text.count(delimiter) + text.count("\n") > MAX_CELLS:
+        raise _too_large(name)
+    return Grid(rows(delimiter), delimiter)

@@ -1,9 +1,12 @@
 """A table's rows as cases."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import PurePath
+from typing import Any
 
-from overread.cases import Case, File, Value
+from overread.cases import Case, File, Row, Value
 from overread.errors import Rejected
 from overread.tables.names import name_key
 from overread.tables.table import Table, read_table
@@ -55,15 +58,21 @@ def _rows(table: Table, label: str | None, id_column: str | None) -> Rows:
     names = [name for name in table.columns if name in (id_column, patient) or name_key(name) in _ID_NAMES]
     ids = {name: table.texts(name) for name in names if name != label}
     columns = table.values(name for name in table.columns if name != label and name not in ids)
-    origin: dict[str, Value] = {} if table.find("file") else {"file": PurePath(table.name).name}
+    if not table.find("file"):
+        ids["file"] = [PurePath(table.name).name] * table.length
+    variables, attributes = tuple(columns), tuple(ids)
     entries: list[Case | Rejected] = []
-    texts = zip(table.texts(label), table.texts(id_column), table.texts(patient), strict=True)
-    for index, (its_label, its_id, its_patient) in enumerate(texts):
+    texts = (ids.get(name or "") or table.texts(name) for name in (label, id_column, patient))
+    rows = zip(*texts, _transposed(columns.values()), _transposed(ids.values()), strict=False)
+    for index, (its_label, its_id, its_patient, values, known) in enumerate(rows):
         source = its_id or str(index + 1)
         if index in table.faults:
             entries.append(Rejected(table.name, "broken-row", f"row {index + 1} {table.faults[index]}", source))
         else:
-            row = {name: column[index] for name, column in columns.items()}
-            attributes = {name: column[index] for name, column in ids.items()} | origin if ids else origin
-            entries.append(Case(source, (), row, its_label, its_patient or its_id, attributes, table.name))
+            row, about = Row(variables, values), Row(attributes, known)
+            entries.append(Case(source, (), row, its_label, its_patient or its_id, about, table.name))
     return Rows(entries, id_column)
+
+
+def _transposed(columns: Collection[Sequence[Value]]) -> Iterator[Any]:
+    return zip(*columns, strict=True) if columns else repeat(())

@@ -1,8 +1,9 @@
 """Find the header and the rows in a grid of cells, and read each column's values."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from overread.cases import File, Value
 from overread.errors import Rejected
@@ -10,20 +11,26 @@ from overread.tables import cells
 from overread.tables.grid import read_grid
 from overread.tables.names import match_names, name_key, some_of
 
-_ROWS_TO_SNIFF = 60
+_ROWS_TO_SNIFF, _ROWS_AT_ONCE = 60, 5000
+_JOINT = "\0"
+_TOTALS = ("total", "total:", "totals", "grand total", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text by name. `faults` says what is wrong with some rows, by their index."""
+    """Columns of text by name. `faults` says what is wrong with some rows, by their index.
+
+    A column is a few long strings of cells joined by _JOINT, which take a tenth of the memory of single cells.
+    """
 
     name: str
-    columns: dict[str, Sequence[str]]
+    columns: dict[str, list[str]]
+    length: int
     faults: dict[int, str]
     delimiter: str | None
 
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+    def _cells(self, name: str) -> Iterator[str]:
+        return chain.from_iterable(piece.split(_JOINT) for piece in self.columns[name])
 
     def find(self, wanted: str) -> str | None:
         return match_names([wanted], list(self.columns))[0]
@@ -37,19 +44,20 @@ class Table:
     def texts(self, name: str | None) -> list[str | None]:
         """A column as it was typed, or all gaps for None."""
         if name is None:
-            return [None] * len(self)
-        return [None if cells.is_missing(text) else text for text in self.columns[name]]
+            return [None] * self.length
+        return [None if cells.is_missing(text) else text for text in self._cells(name)]
 
-    def values(self, names: Iterable[str]) -> dict[str, list[Value]]:
+    def values(self, names: Iterable[str]) -> dict[str, Sequence[Value]]:
         """Columns as numbers, text and gaps. A column's own numbers settle its decimal mark if they can."""
-        distinct = {name: set(self.columns[name]) for name in names}
-        marks = {name: cells.decimal_marks(texts) for name, texts in distinct.items()}
+        marks = {name: cells.decimal_marks(self._cells(name)) for name in names}
         of_file = set().union(*marks.values()) or ({"."} if self.delimiter in (",", None) else set())
-        columns = {}
-        for name, texts in distinct.items():
-            meanings = self._meanings(name, texts, marks[name] or of_file)
-            columns[name] = [meanings[text] for text in self.columns[name]]
-        return columns
+        return {name: self._values(name, own or of_file) for name, own in marks.items()}
+
+    def _values(self, name: str, marks: set[str]) -> Sequence[Value]:
+        if marks != {","} and (plain := cells.plain_numbers(self._cells(name))):
+            return plain
+        meanings = self._meanings(name, set(self._cells(name)), marks)
+        return [meanings[text] for text in self._cells(name)]
 
     def _meanings(self, name: str, texts: set[str], marks: set[str]) -> dict[str, Value]:
         if len(marks) == 1:
@@ -69,30 +77,37 @@ class Table:
 
 def read_table(file: File) -> Table:
     grid = read_grid(file)
-    rows = [row for row in grid.rows if any(row)]
-    start = _header_index(rows)
-    if len(rows) <= start + 1:
+    rows: Iterator[list[str]] = filter(any, grid.rows)
+    top = list(islice(rows, 2 * _ROWS_TO_SNIFF))
+    start = _header_index(top)
+    if len(top) <= start + 1:
         raise Rejected(file.name, "empty-table", "the table has no rows under its header, or is cut off.")
-    header, body = rows[start], rows[start + 1 :]
+    header, body = top[start], top[start + 1 :]
+    if len(body) > 1 and _is_units(body):
+        units = (unit.strip("()[] ") for unit in (*body.pop(0), *[""] * len(header)))
+        header = [f"{n} ({u})" if n and not cells.is_missing(u) else n for n, u in zip(header, units, strict=False)]
     named = {index: " ".join(name.split()) for index, name in enumerate(header) if name}
     if all(cells.number(name) is not None for name in named.values()) or _looks_like_data(header, body):
         raise Rejected(file.name, "no-header", "the first row holds values. Add a row that names the columns.")
     if repeated := [key for key, count in Counter(map(name_key, named.values())).items() if count > 1]:
         raise Rejected(file.name, "repeated-column", f"two columns are named {some_of(repeated)}. Rename one.")
 
-    width = max(named) + 1
-    body = [row for row in body if row != header and not _is_remark(row, width)]  # printouts repeat the header
-    faults = {}
-    for index, row in enumerate(body):
-        if len(row) < width:
-            faults[index] = f"has {len(row)} of {width} cells, so the file may be cut off. Complete the row."
-            row += [""] * (width - len(row))
-        elif any(row[len(header) :]):
-            faults[index] = f"has {len(row)} cells under {width} headings. Quote text that holds a separator."
-    if not body:
+    width, length, faults = max(named) + 1, 0, {}
+    columns: dict[str, list[str]] = {name: [] for name in named.values()}
+    rows = (row for row in chain(body, rows) if row != top[start] and not _is_remark(row, width))  # printouts repeat it
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        for index, row in enumerate(some, length):
+            if len(row) < width:
+                faults[index] = f"has {len(row)} of {width} cells, so the file may be cut off. Complete the row."
+                row += [""] * (width - len(row))
+            elif any(row[len(header) :]):
+                faults[index] = f"has {len(row)} cells under {width} headings. Quote text that holds a separator."
+        for index, name in named.items():
+            columns[name].append(_JOINT.join([row[index].replace(_JOINT, "") for row in some]))
+        length += len(some)
+    if not length:
         raise Rejected(file.name, "empty-table", "the table has no rows under its header.")
-    columns: dict[str, Sequence[str]] = {name: [row[index] for row in body] for index, name in named.items()}
-    return Table(file.name, columns, faults, grid.delimiter)
+    return Table(file.name, columns, length, faults, grid.delimiter)
 
 
 def _header_index(rows: list[list[str]]) -> int:
@@ -113,6 +128,19 @@ def _looks_like_data(header: list[str], body: list[list[str]]) -> bool:
     return len(numeric) > 1 and all(cells.number(name) is not None for name in numeric)
 
 
+def _is_units(body: list[list[str]]) -> bool:
+    """Whether the first row gives units: no number, and nothing but a unit or a gap where others have words."""
+    first, *others = body[:_ROWS_TO_SNIFF]
+    numeric = {index for row in others for index, cell in enumerate(row) if cells.number(cell) is not None}
+    words = [cell for index, cell in enumerate(first) if index not in numeric and not cells.is_missing(cell)]
+    units = [
+        cell for index, cell in enumerate(first) if index in numeric and (cell == "-" or not cells.is_missing(cell))
+    ]
+    plain = all(word.startswith(("(", "[")) or word.casefold() in ("unit", "units") for word in words)
+    return bool(units) and plain and not any(cells.number(cell) is not None for cell in first)
+
+
 def _is_remark(row: list[str], width: int) -> bool:
-    """A footnote: a few words alone in the first cell of a wider table."""
-    return width > 2 and not any(row[1:]) and (" " in row[0] or row[0].startswith("#"))
+    """A footnote alone in the first cell of a wider table, or a spreadsheet's row of totals."""
+    alone = width > 2 and not any(row[1:])
+    return (alone and (" " in row[0] or row[0].startswith(("#", "```")))) or row[0].casefold() in _TOTALS

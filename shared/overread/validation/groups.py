@@ -13,10 +13,12 @@ _IMPROBABLE = 0.01
 
 
 def equal_pairs(keys: Iterable[Hashable]) -> Array:
-    """Pairs that link each case to the first with the same key. None links nothing."""
+    """Pairs that link each case to the first with the same key. None links a case only to itself."""
     first: dict[Hashable, int] = {}
-    pairs = [(first.setdefault(key, index), index) for index, key in enumerate(keys) if key is not None]
-    return np.array(pairs, int).reshape(-1, 2)
+    firsts = np.fromiter(
+        (index if key is None else first.setdefault(key, index) for index, key in enumerate(keys)), int
+    )
+    return np.column_stack([firsts, np.arange(len(firsts))])
 
 
 def duplicate_rows(X: Array) -> tuple[Array, Array]:

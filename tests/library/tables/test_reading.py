@@ -40,6 +40,7 @@ SAVED = {
     "English thousands": CLEAN.replace("1250", '"1,250"').encode(),
     "sep line": f"sep=;\n{GERMAN}".encode(),
     "title and empty rows": f"Lab export,,,\nPrinted,2026-01-03,,\n,,,\n{CLEAN}\n,,,\n".encode(),
+    "totals and an error cell": f"{CLEAN}Total,5.17,1348.5,\n".replace(",,", ",#DIV/0!,").encode(),
     "footnote": f"{CLEAN}\nEnd of report\n".encode(),
     "spaces and capitals": CLEAN.replace(",", " , ").replace("label", "LABEL").encode(),
     "question mark": CLEAN.replace(",,", ",?,").encode(),
@@ -83,6 +84,11 @@ def test_a_cut_off_row_is_rejected_and_the_others_are_kept():
     *whole, cut = entries(CLEAN[:-9].encode())
     assert [case.source for case in whole] == ["A1", "A2"]
     assert (cut.source, "cut off" in str(cut)) == ("A3", True)
+
+
+def test_a_row_of_units_joins_the_header():
+    first, *_ = entries(CLEAN.replace("\n", "\n,m,(mg/dL),\n", 1).encode())
+    assert first.measurements == {"größe (m)": 1.75, "glucose (mg/dL)": 1250}
 
 
 def test_ids_stay_as_typed_and_rows_without_one_count_from_one():

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, update
@@ -84,8 +85,9 @@ def add_table(gateway: Context, name: str, columns: s.TableColumns, file: File) 
     cohort = _cohort_for(gateway.record, name, rows=True)
     rows, gathered = labelled_rows(file, columns.label, columns.id_column), Gathered()
     gathered.add(rows.entries)
-    ids = []
-    for some in chunks(list(_keyed(gathered.cases))):
+    ids, keyed = [], _keyed(gathered.cases)
+    for chunk in chunks(gathered.cases):
+        some = list(islice(keyed, len(chunk)))
         with gateway.record.write() as db:
             ids += _add_rows(db, cohort, some)
             if rows.id_column:
@@ -96,12 +98,12 @@ def add_table(gateway: Context, name: str, columns: s.TableColumns, file: File) 
 
 def _keyed(rows: Sequence[Case]) -> Iterator[tuple[str, Case]]:
     """A row is known by its id and values. Without an id, equal rows of two tables may be two patients."""
-    seen: Counter[str] = Counter()
+    seen: Counter[bytes] = Counter()
     for case in rows:
         owner = (case.source, case.patient) if case.patient else (case.table, case.label)
-        digest = hashlib.sha256(to_json([owner, case.measurements])).hexdigest()[:32]
+        digest = hashlib.sha256(to_json([owner, dict(case.measurements)])).digest()[:16]
         seen[digest] += 1
-        yield f"{digest}-{seen[digest]}", case
+        yield f"{digest.hex()}-{seen[digest]}", case
 
 
 def _add_rows(db: Connection, cohort: AnyRow, rows: Sequence[tuple[str | None, Case]]) -> list[str]:
