@@ -13,6 +13,7 @@ from overread.arrays import Array
 from overread.cases import Case, Value, sift
 from overread.errors import Rejected, UnreadableModel, WrongCall
 from overread.explain.attribution import contributions
+from overread.frozen import bags  # noqa: F401  (loading needs its kind)
 from overread.frozen.atlas import Atlas
 from overread.frozen.predictors import Calibration, Mixture
 from overread.frozen.reference import Reference

@@ -21,6 +21,10 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def freeze(self, X: Array, y: Array) -> Step:
         """Fit to checked (cases, columns) data and class numbers, leaving the estimator unchanged."""
 
+    def learn(self, X: Array, y: Array) -> tuple[Step, Array]:
+        """The frozen step, and the training cases that what follows it should learn from."""
+        return self.freeze(X, y), np.arange(len(X))
+
     def fit(self, X: Any, y: Any = None) -> Self:
         self._validate_params()
         if self.needs_labels:

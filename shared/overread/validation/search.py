@@ -82,21 +82,24 @@ class Cohort:
         return self.take(np.flatnonzero(draws < np.maximum(size / len(self.y), 50 / np.bincount(self.y))[self.y]))
 
 
-def _reduced(reducer: Reducer | None, features: Array, y: Array) -> Chain:
-    return Chain(() if reducer is None else (reducer.freeze(features, y),))
+def _reduce(reducer: Reducer | None, features: Array, y: Array) -> tuple[Chain, Array, Array]:
+    """The reducer's step, and the features and classes that it leaves to learn from."""
+    if reducer is None:
+        return Chain(()), features, y
+    step, kept = reducer.learn(features, y)
+    return Chain((step,)), step(features[kept]), y[kept]
 
 
 def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[Array]:
     for (view, features), alike in groupby(recipes, lambda recipe: (recipe.view, recipe.features)):
         projector = features.freeze(train.views[view], train.y)
         seen, unseen = projector(train.views[view]), projector(test.views[view])
-        reduced: dict[Reducer | None, tuple[Array, Array]] = {}
+        reduced: dict[Reducer | None, tuple[Chain, Array, Array]] = {}
         for recipe in alike:
             if recipe.reducer not in reduced:
-                step = _reduced(recipe.reducer, seen, train.y)
-                reduced[recipe.reducer] = step(seen), step(unseen)
-            X, new = reduced[recipe.reducer]
-            yield recipe.classifier.freeze(X, train.y)(new)
+                reduced[recipe.reducer] = _reduce(recipe.reducer, seen, train.y)
+            step, X, y = reduced[recipe.reducer]
+            yield recipe.classifier.freeze(X, y)(step(unseen))
 
 
 def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[[], None] = lambda: None) -> Fitted:
@@ -119,7 +122,6 @@ def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[
     recipe = recipes[best]
     X = cohort.views[recipe.view]
     projector = recipe.features.freeze(X, cohort.y)
-    features = projector(X)
-    reducer = _reduced(recipe.reducer, features, cohort.y)
-    scorer = Chain((*reducer.steps, recipe.classifier.freeze(reducer(features), cohort.y)))
+    step, X, y = _reduce(recipe.reducer, projector(X), cohort.y)
+    scorer = Chain((*step.steps, recipe.classifier.freeze(X, y)))
     return Fitted(recipe, projector, scorer, calibrations[best])

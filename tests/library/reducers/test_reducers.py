@@ -3,13 +3,36 @@ import pytest
 from sklearn import decomposition
 from sklearn.utils.estimator_checks import check_estimator
 
-from overread.reducers import PCA, BestSubset, BestVariable, Encoder, FisherRanking, Leading
+from overread.reducers import (
+    PCA,
+    BestSubset,
+    BestVariable,
+    Discriminants,
+    Encoder,
+    FisherRanking,
+    InTurn,
+    KMeansFilter,
+    Leading,
+    SubsetEnumeration,
+)
 from overread.reducers.ranking import fisher_ratios
 
 
 @pytest.mark.parametrize(
     "reducer",
-    [PCA(), PCA(2, residual=True), FisherRanking(2), Leading(2), Encoder(logs=True), BestVariable(), BestSubset()],
+    [
+        PCA(),
+        PCA(2, residual=True),
+        FisherRanking(2),
+        Leading(2),
+        Encoder(logs=True),
+        BestVariable(),
+        BestSubset(),
+        SubsetEnumeration(2),
+        Discriminants(),
+        KMeansFilter(),
+        InTurn((KMeansFilter(), Discriminants())),
+    ],
     ids=str,
 )
 def test_passes_scikit_learns_checks(reducer):

@@ -1,0 +1,40 @@
+"""A case that is a bag of parts, such as a photo's vessel segments, summed up by its parts' votes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from overread.arrays import Array, log_softmax
+from overread.frozen.steps import Step
+
+
+def parts_of(X: Array, width: int, group: int) -> tuple[Array, Array]:
+    """The numbers of one group's parts, and the row of `X` that each came from.
+
+    A row holds parts of `width` numbers, of which the first is the group. Unused places are NaN.
+    """
+    parts = X.reshape(len(X), -1, width)
+    cases, places = np.nonzero(parts[:, :, 0] == group)
+    return parts[cases, places, 1:].astype(float), cases
+
+
+@dataclass(frozen=True, eq=False)
+class Votes(Step):
+    """For each group, the mean of its parts' class probabilities, as (groups * classes) columns.
+
+    A group has its own scorer, or None. A case with no part in a group gives NaN there.
+    """
+
+    kind = "votes"
+    width: int
+    classes: int
+    scorers: tuple[Step | None, ...]
+
+    def __call__(self, X: Array) -> Array:
+        votes = np.full((len(X), len(self.scorers), self.classes), np.nan)
+        for group, scorer in enumerate(self.scorers):
+            parts, cases = parts_of(X, self.width, group)
+            if scorer and len(parts):
+                voters, starts, counts = np.unique(cases, return_index=True, return_counts=True)
+                votes[voters, group] = np.add.reduceat(np.exp(log_softmax(scorer(parts))), starts) / counts[:, None]
+        return votes.reshape(len(X), -1)
