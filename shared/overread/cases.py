@@ -1,5 +1,6 @@
 """One patient's input, before anything is computed from it."""
 
+import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ class File:
 
     @classmethod
     def at(cls, path: str | Path) -> "File":
-        return cls(str(path), Path(path))
+        return cls(os.fsencode(path).decode(errors="replace"), Path(path))
 
     def read(self) -> bytes:
         data = self.content

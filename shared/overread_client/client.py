@@ -217,6 +217,6 @@ def _body(case: Sequence[Upload | Mapping[str, Value]], fields: Mapping[str, Any
         if isinstance(upload, Mapping):
             raise TypeError("Give either one row or files.")
         file = upload if isinstance(upload, File) else File.at(upload)
-        files.append(("file", (file.name.encode(errors="replace").decode(), file.read())))
+        files.append(("file", (file.name, file.read())))
     form = {name: json.dumps(dict(v)) if isinstance(v, Mapping) else v for name, v in _given(fields).items()}
     return {"files": files, "data": form}

@@ -18,7 +18,9 @@ MAX_BATCH = 10_000
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN), Field(examples=["breast"])]
 Id = Annotated[str, StringConstraints(max_length=32), Field(examples=["19a3f0c2d41e7b009f2c55e1a07d3c48"])]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1024, strip_whitespace=True)]
-Cell = Annotated[float, Field(strict=True, allow_inf_nan=False)] | Annotated[str, Field(max_length=1024)] | bool | None
+Cell = (
+    Annotated[float, Field(strict=True, allow_inf_nan=False)] | Annotated[str, Field(max_length=131_072)] | bool | None
+)
 
 
 class Request(BaseModel):

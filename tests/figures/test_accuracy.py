@@ -19,12 +19,12 @@ def mean_accuracy(stack, *arguments):
 
 
 @pytest.mark.parametrize(("classifier", "least"), [("auto", 0.97), ("lp", 0.965)])
-def test_wdbc(embedded, wdbc, classifier, least):
-    assert mean_accuracy(embedded, "table", wdbc, "--name", "wdbc", "--classifier", classifier) >= least
+def test_wdbc(shown, embedded, wdbc, classifier, least):
+    assert shown(mean_accuracy(embedded, "table", wdbc, "--name", "wdbc", "--classifier", classifier)) >= least
 
 
-def test_orl(embedded, data):
-    assert mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl") >= 0.965
+def test_orl(shown, embedded, data):
+    assert shown(mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl")) >= 0.965
 
 
 def share_right(stack, name, train, read):
@@ -35,19 +35,19 @@ def share_right(stack, name, train, read):
     )
 
 
-def test_orl_from_its_first_five_images(embedded, data):
+def test_orl_from_its_first_five_images(shown, embedded, data):
     photos = sorted(data.glob("face/orl/s*/*.png"))
     first, rest = [p for p in photos if int(p.stem) <= 5], [p for p in photos if int(p.stem) > 5]
-    assert share_right(embedded, "orl-half", first, rest) >= 0.88
+    assert shown(share_right(embedded, "orl-half", first, rest)) >= 0.88
 
 
-def test_londons_uncropped_photos(embedded, data):
+def test_londons_uncropped_photos(shown, embedded, data):
     neutral, smiling = (sorted(data.glob(f"face/london/*/{mood}_front.jpg")) for mood in ("neutral", "smiling"))
-    assert share_right(embedded, "london", neutral, smiling) >= 0.9
+    assert shown(share_right(embedded, "london", neutral, smiling)) >= 0.9
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_shuffled_table_labels_score_at_chance(kind):
+def test_shuffled_table_labels_score_at_chance(shown, kind):
     frame = samples.wdbc()[::4]
     rows = frame.drop(columns="label").to_dict("records")
     aucs = []
@@ -55,7 +55,7 @@ def test_shuffled_table_labels_score_at_chance(kind):
         labels = np.random.default_rng(seed).permutation(frame.label)
         cases = [Case("", measurements=row, label=label) for row, label in zip(rows, labels, strict=True)]
         aucs.append(overread.train("table", cases, classifier=kind, seed=seed).summary.validation.auc.value)
-    assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)
+    assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +64,10 @@ def measured_faces(data):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_shuffled_face_labels_score_at_chance(measured_faces, kind):
+def test_shuffled_face_labels_score_at_chance(shown, measured_faces, kind):
     aucs = []
     for seed in range(20):
         cases = [Case("", label=str(label % 4)) for label in np.random.default_rng(seed).permutation(40)]
         model = fit_model(FACE, cases, measured_faces, Plan(classifier=kind, seed=seed), LeftOut())
         aucs.append(model.summary.validation.auc.value)
-    assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)
+    assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)

@@ -8,31 +8,31 @@ from sklearn.metrics import roc_auc_score
 import overread
 
 
-def test_nhanes(embedded, data):
+def test_nhanes(shown, embedded, data):
     [model] = embedded.json("train", "table", data / "tables/nhanes", "--label", "cataract", "--name", "nhanes")
     validation = model["validation"]
     assert model["cases"] == validation["held_out"] == 12440
-    assert validation["auc"]["value"] >= 0.865
-    assert 0.9 <= validation["calibration_slope"]["value"] <= 1.1
-    assert min(each["coverage"]["value"] for each in validation["per_class"].values()) >= 0.88
-    assert validation["plausible_classes"]["value"] <= 1.3
+    assert shown(validation["auc"]["value"]) >= 0.865
+    assert 0.9 <= shown(validation["calibration_slope"]["value"]) <= 1.1
+    assert shown(min(each["coverage"]["value"] for each in validation["per_class"].values())) >= 0.88
+    assert shown(validation["plausible_classes"]["value"]) <= 1.3
     assert validation["verdict"].startswith("No better than age alone")
 
 
-def test_nhanes_of_a_later_year(embedded, data):
+def test_nhanes_of_a_later_year(shown, embedded, data):
     *earlier, later = sorted(data.glob("tables/nhanes/*.csv"))
     embedded.run("train", "table", *earlier, "--label", "cataract", "--name", "earlier")
     readings, truth = pd.DataFrame(embedded.json("read", "earlier", later)), pd.read_csv(later)
     risks = readings.candidates.map(lambda candidates: next(c["probability"] for c in candidates if c["label"] == "1"))
     old = truth.age >= 50
-    assert roc_auc_score(truth.cataract[old], risks[old]) >= 0.84
-    assert readings.unknown[old].mean() < 0.03
+    assert shown(roc_auc_score(truth.cataract[old], risks[old])) >= 0.84
+    assert shown(readings.unknown[old].mean()) < 0.03
     assert readings.reason[truth.age <= 40].str.contains("age is", na=False).all()
 
 
-def test_the_mixture_keeps_up_with_logistic_regression_on_nhanes(data):
+def test_the_mixture_keeps_up_with_logistic_regression_on_nhanes(shown, data):
     model = overread.train("table", data / "tables/nhanes", label="cataract", classifier="me")
-    assert abs(model.summary.validation.baselines[1].auc_difference.value) <= 0.005
+    assert shown(abs(model.summary.validation.baselines[1].auc_difference.value)) <= 0.005
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,6 @@ def test_the_mixture_keeps_up_with_logistic_regression_on_nhanes(data):
         ("dermatology", "accuracy", 0.970),
     ],
 )
-def test_auto_is_near_the_best_known_figure(data, table, figure, best):
+def test_auto_is_near_the_best_known_figure(shown, data, table, figure, best):
     models = [overread.train("table", data / "tables" / table, seed=seed) for seed in range(5)]
-    assert np.mean([getattr(model.summary.validation, figure).value for model in models]) >= best - 0.015
+    assert shown(np.mean([getattr(model.summary.validation, figure).value for model in models])) >= best - 0.015

@@ -60,7 +60,7 @@ async def in_memory(upload: UploadFile) -> File:
 
 
 def _values(cells: dict[str, Any]) -> dict[str, Value]:
-    return {name: float(cell) if isinstance(cell, bool) else cell for name, cell in cells.items()}
+    return {name: str(cell).lower() if isinstance(cell, bool) else cell for name, cell in cells.items()}
 
 
 def as_case(about: About, default_source: str) -> Case:

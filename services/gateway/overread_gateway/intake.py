@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, insert
+from sqlalchemy.exc import DBAPIError
 from starlette.datastructures import UploadFile
 
 from overread.cases import Case
@@ -36,6 +37,8 @@ def stored_uploads(store: Store, uploads: Sequence[UploadFile]) -> Iterator[list
     try:
         stored.extend(artifacts.put(store, "upload", name_of(upload), upload.file) for upload in uploads)
         yield stored
+    except DBAPIError:
+        raise  # the commit may have gone through
     except Exception:
         artifacts.discard(store, stored)
         raise

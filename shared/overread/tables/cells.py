@@ -59,6 +59,8 @@ def value(cell: Value, decimal_mark: str = ".") -> Value:
             return None
         parsed = number(text, decimal_mark)
         return parsed if parsed is not None and abs(parsed) < LARGEST else text
+    if isinstance(cell, bool):
+        return str(cell).lower()
     if cell is None or math.isnan(cell):
         return None
     return float(cell) if abs(cell) < LARGEST else str(cell)

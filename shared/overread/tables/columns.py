@@ -17,6 +17,7 @@ from overread.tables.names import match_names, some_of
 UNSEEN_CATEGORY = -1.0
 MAX_CATEGORIES = 100
 
+_YES_OR_NO = {"1": "yes", "0": "no"}
 _MOSTLY = 0.8
 _MUCH = 0.4  # of the model's reliance
 _BATCH = 10  # rows, from which a shift is looked for
@@ -78,17 +79,24 @@ class Columns(Part):
             cause = f"there is no column {some_of(absent)}, which the model needs. Add it, even if empty."
             raise Rejected(case.table or case.source, "missing-column", cause, case.source)
         row = []
-        for key, levels in zip(keys, indices, strict=True):
+        for key, levels, binary in zip(keys, indices, self._zero_or_one, strict=True):
             value = cells.value(case.measurements[key or ""])
             if value is None:
                 row.append(np.nan)
             elif levels:
-                row.append(levels.get(cells.category(value), UNSEEN_CATEGORY))
+                word = cells.category(value)
+                row.append(levels.get(word, levels.get(_YES_OR_NO.get(word, word), UNSEEN_CATEGORY)))
+            elif isinstance(value, str) and cells.category(value) in ("yes", "no") and binary:
+                row.append(float(cells.category(value) == "yes"))
             elif isinstance(value, str):
                 raise case.rejection("not-a-number", f"{key} is {value[:40]!r}. Give a number, or leave it empty.")
             else:
                 row.append(value)
         return row
+
+    @cached_property
+    def _zero_or_one(self) -> list[bool]:
+        return [set(column) <= {0, 1} for column in self.quantiles.T.tolist()]
 
     def imputed(self, X: Array) -> list[list[str]]:
         names: list[list[str]] = [[] for _ in X]

@@ -34,6 +34,7 @@ def sum_up(assembly: Assembly, validated: Validated, reference: Reference, order
     overall = Figures(**_mean(rounds))
     for name, count in zip(labels.classes, np.bincount(cohort.y), strict=True):
         overall.per_class[name].cases = int(count)
+    _widen(overall)
     compared = [Comparison(**_mean(each)) for each in zip(*baselines, strict=True)]
     single = next((each for each in compared if each.name.endswith(" alone")), None)
     logistic = compared[-2] if compared and validated.fitted.recipe.classifier.kind != "logistic" else None
@@ -41,6 +42,26 @@ def sum_up(assembly: Assembly, validated: Validated, reference: Reference, order
     if assembly.confounder:
         said += f" But the label follows {assembly.confounder}, so the model may have learned only that."
     return Validation(**dict(overall), scheme=assembly.scheme.name, baselines=compared[::-1], verdict=said)
+
+
+def _widen(overall: Figures) -> None:
+    """The formulas take the models as given, but each was fitted to the other folds' cases.
+
+    The factors bring the intervals to 95% in simulated cohorts; see benchmarks/honesty.py.
+    """
+    factor = min(1 + 15 / max(overall.groups, 1), 1.15)
+    shares = [overall.accuracy, overall.balanced_accuracy, overall.auc, overall.top_2, overall.top_3]
+    for c in overall.per_class.values():
+        shares += [c.sensitivity, c.specificity, c.ppv, c.npv, c.false_positive_rate, c.false_negative_rate]
+    for estimate, by, least, most in (
+        *((share, factor, 0, 1) for share in shares),
+        (overall.brier, factor, 0, 2),
+        (overall.kappa, factor, -1, 1),
+        (overall.calibration_slope, 1.2 * factor, -np.inf, np.inf),  # the calibration was fitted to them too
+    ):
+        if estimate.value is not None and estimate.low is not None and estimate.high is not None:
+            estimate.low = float(max(estimate.value - by * (estimate.value - estimate.low), least))
+            estimate.high = float(min(estimate.value + by * (estimate.high - estimate.value), most))
 
 
 def _mean(rounds: Sequence[Any]) -> Any:

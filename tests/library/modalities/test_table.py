@@ -20,6 +20,14 @@ def test_columns_are_matched_by_name_in_any_order_and_spelling(model):
     assert (model.summary.columns, model.summary.id_column) == (["age", "glucose", "smoker"], "id")
 
 
+def test_yes_and_no_are_one_and_zero(model, train):
+    coded = train(clinic().assign(smoker=lambda frame: (frame.smoker == "yes") * 1), classifier="logistic")
+    for each in (model, coded):
+        readings = each.read(*({**ROW, "smoker": cell} for cell in ("Yes", 1, True)))
+        assert readings[0].candidates == readings[1].candidates == readings[2].candidates
+        assert not any(reading.unknown for reading in readings)
+
+
 def test_a_gap_is_imputed_and_named(model):
     [reading] = model.read({**ROW, "age": None})
     assert (reading.status, reading.unknown, reading.imputed) == ("done", False, ["age"])

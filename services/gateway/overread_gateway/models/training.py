@@ -58,7 +58,9 @@ def _completed(db: Connection, asked: Training, cohort: AnyRow) -> Training:
     ).first()
     if last and last.modality != cohort.modality:
         raise Conflict(f"{asked.name!r} is a {last.modality} model. Choose another name.")
-    before = last.request if last and asked.cases is None else {"options": cohort.options}
+    measuring = {name for block in find_modality(cohort.modality).blocks for name in block.options}
+    of_cohort = {name: value for name, value in cohort.options.items() if name in measuring}
+    before = last.request if last and asked.cases is None else {"options": of_cohort}
     given = asked.model_fields_set
     inherited = _INHERITED - given | (set() if _SETTING_FOLDS & given else {"by_site", "by_period"})
     kept = {name: before.get(name) for name in inherited}

@@ -6,7 +6,7 @@ from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from overread.cases import Case
-from overread.errors import WrongCall
+from overread.errors import Rejected, WrongCall
 from overread.model import Model
 from overread.plan import Judging
 from overread.results import Evidence
@@ -27,6 +27,8 @@ from overread_gateway.readings.queries import READINGS, Json, present_readings, 
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import cases, models, readings
 from overread_runtime.roles import Action
+
+MAX_TABLE_ROWS = 250_000  # their readings are about half a gigabyte of JSON
 
 router = APIRouter(tags=["readings"])
 ASK, VIEW = [authorize(Action.REQUEST_READINGS)], [authorize(Action.VIEW_READINGS)]
@@ -86,9 +88,12 @@ async def read_batch(
         return _respond(request, await gateway.rows.read(version, judging, entries), prefer, batch=True)
     async with bodies.form_body(request, s.Request) as (_, uploads):
         if model.columns:
-            done = []
+            done: list[Json] = []
             for upload in uploads:
                 table = await run_in_threadpool(rows_to_read, await bodies.in_memory(upload), model.summary.id_column)
+                if len(done) + len(table) > MAX_TABLE_ROWS:
+                    cause = f"it has more than {MAX_TABLE_ROWS:,} rows to read at once. Split it."
+                    table = [Rejected(bodies.name_of(upload), "too-large", cause)]
                 done += await gateway.rows.read(version, judging, table)
             return _respond(request, done, prefer, batch=True)
         each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
