@@ -54,7 +54,9 @@ def test_shuffled_table_labels_score_at_chance(shown, kind):
     for seed in range(20):
         labels = np.random.default_rng(seed).permutation(frame.label)
         cases = [Case("", measurements=row, label=label) for row, label in zip(rows, labels, strict=True)]
-        aucs.append(overread.train("table", cases, classifier=kind, seed=seed).summary.validation.auc.value)
+        aucs.append(
+            overread.train("table", cases, classifier=kind, seed=seed, validation="nested").summary.validation.auc.value
+        )
     assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)
 
 
@@ -68,6 +70,6 @@ def test_shuffled_face_labels_score_at_chance(shown, measured_faces, kind):
     aucs = []
     for seed in range(20):
         cases = [Case("", label=str(label % 4)) for label in np.random.default_rng(seed).permutation(40)]
-        model = fit_model(FACE, cases, measured_faces, Plan(classifier=kind, seed=seed), LeftOut())
+        model = fit_model(FACE, cases, measured_faces, Plan(classifier=kind, seed=seed, validation="nested"), LeftOut())
         aucs.append(model.summary.validation.auc.value)
     assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)

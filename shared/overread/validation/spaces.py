@@ -13,7 +13,10 @@ _ALL_PAIRS = 3000  # cases, up to which methods that compare each with each are 
 def variable_space(
     view: str, shape: Shape, reducer: Reducer | None = None, experts: Sequence[int] = (2,)
 ) -> list[Recipe]:
-    """Logistic regression first. `experts` are the sizes of mixture to try, of which `auto` tries the first."""
+    """Logistic regression comes first, with long-tailed variables on a log scale, as lab values tend to need.
+
+    `experts` are the sizes of mixture to try, of which `auto` tries the first.
+    """
     plain, logs = Encoder(shape.categorical), Encoder(shape.categorical, logs=True)
     reducers: list[Reducer | None] = [reducer]
     if shape.columns > _WIDE:
@@ -27,6 +30,7 @@ def variable_space(
     first, *others = (MixtureOfExperts(n_experts=count) for count in experts)
     pooled = [MixtureOfExperts(n_experts=experts[0], C=0.2, pooling=pooling, n_init=1) for pooling in (100, 10)]
     return [
+        *(recipes(Logistic(C=0.2), Logistic(C=2), encoder=logs) if shape.columns <= _WIDE else ()),
         *recipes(Logistic(C=0.2), Logistic(C=2), Logistic(C=0.02), Logistic(C=100), LDA()),
         *recipes(SVM("linear", C=0.02), SVM("linear", C=1), on_request=True),
         *recipes(SVM("rbf", C=1), SVM("rbf", C=10, gamma=0.3), up_to=_ALL_PAIRS),
@@ -37,5 +41,4 @@ def variable_space(
         *recipes(*pooled, on_request=True),
         *recipes(first),
         *recipes(*others, on_request=True),
-        *(recipes(Logistic(C=0.2), Logistic(C=2), encoder=logs) if shape.columns <= _WIDE else ()),
     ]
