@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -11,7 +11,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from overread.cases import Value
+from overread.cases import Case, File, Value
+from overread.contact_sheet import Tile, contact_sheet
 from overread.errors import Rejected
 from overread.gathering import Found, find_files
 from overread.modality import Modality, Options
@@ -21,7 +22,7 @@ from overread.tables.rows import rows_to_read
 from overread_cli.output import Show
 from overread_cli.stack.processes import ONE_THREAD, cores, die_with_parent
 
-TABLE = "measurements.csv"
+TABLE, SHEET = "measurements.csv", "contact_sheet.html"
 _RECEIPTS = ".measured"
 
 
@@ -29,6 +30,7 @@ class Measurement(BaseModel):
     source: str
     status: Status = "done"
     measurements: dict[str, Value] = {}
+    missing: dict[str, str] = {}  # why a measurement is null
     artifacts: dict[str, str] = {}
     problem: Problem | None = None
     notice: str = NOTICE
@@ -42,9 +44,13 @@ class Measurement(BaseModel):
 class _Task:
     modality: Modality
     options: Options
-    source: str
+    files: list[File]  # the source, then its companions
     out: Path
     stem: Path  # of the outputs, under `out`
+
+    @property
+    def source(self) -> str:
+        return self.files[0].name
 
 
 def measure_paths(
@@ -59,9 +65,9 @@ def measure_paths(
             else:
                 yield Measurement(source=entry.source, measurements=dict(entry.measurements))
         return
-    sources = [found.file.name for found in files if isinstance(found, Found)]
-    stems = _stems(sources, paths)
-    tasks = [_Task(modality, options, source, out, stem) for source, stem in zip(sources, stems, strict=True)]
+    cases = [found for found in files if isinstance(found, Found)]
+    stems = _stems([found.file.name for found in cases], paths)
+    tasks = [_Task(modality, options, found.files, out, stem) for found, stem in zip(cases, stems, strict=True)]
     os.environ.update(ONE_THREAD | dict(os.environ))
     with ProcessPoolExecutor(max(1, min(cores(), len(tasks))), initializer=die_with_parent) as pool:
         results = pool.map(_measure, tasks)
@@ -97,20 +103,20 @@ def _measure(task: _Task) -> Measurement:
     receipt = task.out / _RECEIPTS / f"{task.stem}.json"
     state = None
     with suppress(OSError, ValueError):
-        stat = Path(task.source).stat()
+        stats = [Path(file.name).stat() for file in task.files]
         asked = [task.source, str(task.out), task.modality.name, task.modality.block_keys(task.options)]
-        state = [*asked, stat.st_size, stat.st_mtime_ns]
+        state = [*asked, *([stat.st_size, stat.st_mtime_ns] for stat in stats)]
         earlier_state, earlier = json.loads(receipt.read_text())
         if earlier_state == state and all(Path(path).exists() for path in earlier["artifacts"].values()):
             return Measurement(**earlier)
     try:
-        measured = measure(task.modality.name, task.source, task.options.model_dump())
+        measured = measure(task.modality.name, Case(task.source, task.files), task.options.model_dump())
     except Rejected as rejected:
         return Measurement.of_rejection(rejected)
     except Exception as error:  # one file must not end a run of thousands
         problem = Problem.of("failed", f"{task.source}: measuring failed ({error!r}).", 500)
         return Measurement(source=task.source, status="failed", problem=problem)
-    result = Measurement(source=task.source, measurements=dict(measured.scalars))
+    result = Measurement(source=task.source, measurements=dict(measured.scalars), missing=dict(measured.missing))
     for folder in ((task.out / task.stem).parent, receipt.parent):
         folder.mkdir(parents=True, exist_ok=True)
     for name, content in measured.pictures.items():
@@ -124,8 +130,31 @@ def _measure(task: _Task) -> Measurement:
 def write_table(results: Sequence[Measurement], out: Path) -> Path:
     names = list(dict.fromkeys(name for result in results for name in result.measurements))
     rows = (
-        [r.source, r.status, *map(r.measurements.get, names), r.problem and r.problem.detail, NOTICE] for r in results
+        [r.source, r.status, *map(r.measurements.get, names), _reasons(r), r.problem and r.problem.detail, NOTICE]
+        for r in results
     )
     with (out / TABLE).open("w", newline="", encoding="utf-8", errors="replace") as file:
-        write_csv(file, [["source", "status", *names, "problem", "notice"], *rows])
+        write_csv(file, [["source", "status", *names, "missing", "problem", "notice"], *rows])
     return out / TABLE
+
+
+def _reasons(result: Measurement) -> str:
+    """Each reason once, after the names that it explains."""
+    names = defaultdict(list)
+    for name, reason in result.missing.items():
+        names[reason].append(name)
+    return " | ".join(f"{', '.join(explained)}: {reason}" for reason, explained in names.items())
+
+
+def write_sheet(results: Sequence[Measurement], out: Path) -> Path:
+    """A case shows its first picture, and is ranked by its measurement `quality` if its modality has one."""
+    tiles = []
+    for result in results:
+        pictures = (Path(path) for path in result.artifacts.values() if path.endswith((".png", ".jpg")))
+        picture = next((path.relative_to(out).as_posix() for path in pictures), None)
+        quality = result.measurements.get("quality")
+        if picture or result.problem:
+            score, problem = quality if isinstance(quality, float) else None, result.problem and result.problem.detail
+            tiles.append(Tile(result.source, picture, score, len(result.missing), problem))
+    (out / SHEET).write_text(contact_sheet(tiles), encoding="utf-8", errors="replace")
+    return out / SHEET

@@ -9,16 +9,18 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.cases import Case, File
+from overread.gathering import Found, find_files
 from overread.modality import Modality, Options, find_modality
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A case's blocks, the named numbers among them, and its pictures as file contents."""
+    """A case's blocks, the named numbers among them, its pictures as file contents, and why numbers are missing."""
 
     blocks: Mapping[str, Array]
     scalars: Mapping[str, float | None]
     pictures: Mapping[str, bytes]
+    missing: Mapping[str, str]
 
 
 def measure_blocks(
@@ -37,11 +39,12 @@ def named_scalars(modality: Modality, blocks: Mapping[str, Array]) -> dict[str, 
 
 
 def measure(modality: str, case: Case | str | Path, options: Mapping[str, Any] | None = None) -> Measured:
-    """Measure a case, or the file at a path. Raises `Rejected` for input that cannot be used."""
+    """Measure a case, or the file at a path with its companions. Raises `Rejected` for input that cannot be used."""
     kind = find_modality(modality)
     settings = kind.parse_options(options or {})
     if not isinstance(case, Case):
-        case = Case(str(case), [File.at(case)])
+        found = None if Path(case).is_dir() else next(find_files([case], kind), None)
+        case = Case(str(case), found.files if isinstance(found, Found) else [File.at(case)])
     prepared = kind.measurer.preprocess(case, settings)
     blocks = measure_blocks(kind, (block.name for block in kind.blocks), prepared.arrays, settings)
-    return Measured(blocks, named_scalars(kind, blocks), prepared.pictures)
+    return Measured(blocks, named_scalars(kind, blocks), prepared.pictures, prepared.missing)

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 from pi_heif import register_heif_opener
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from overread.arrays import Array
 from overread.cases import File
@@ -13,6 +13,7 @@ from overread.errors import Rejected
 
 MAX_PIXELS = 250_000_000  # above the largest phone sensors, at 200 megapixels
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP", "PPM")
+_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations. Pillow gives a TIFF's size upright already.
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -20,17 +21,28 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 def read_grey(file: File, longest: int) -> tuple[Array, float]:
     """The photo as upright 8-bit grey, shrunk to under twice `longest`, and the factor of that."""
+    grey, size = _read(file, longest, "L")
+    return grey, max(size) / max(grey.shape)
+
+
+def read_colour(file: File, longest: int) -> tuple[Array, tuple[int, int]]:
+    """The photo as upright 8-bit RGB, shrunk to under twice `longest`, and its full (width, height)."""
+    return _read(file, longest, "RGB")
+
+
+def _read(file: File, longest: int, mode: str) -> tuple[Array, tuple[int, int]]:
     data = file.read()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # damaged metadata does not spoil the picture
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
-            side = max(image.size)
-            if (factor := side // longest) > 1:
+            sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+            size = (image.height, image.width) if sideways and image.format != "TIFF" else image.size
+            if (factor := max(size) // longest) > 1:
                 image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
             ImageOps.exif_transpose(image, in_place=True)
-            grey = _grey(image)
+            flat = _flat(image, mode)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         cause = f"the image has more than {MAX_PIXELS // 10**6} megapixels. Shrink it."
         raise Rejected(file.name, "too-large", cause) from error
@@ -39,15 +51,15 @@ def read_grey(file: File, longest: int) -> tuple[Array, float]:
         raise Rejected(file.name, "wrong-kind-of-file", cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise Rejected(file.name, "damaged-file", "the image is cut off or damaged. Copy it again.") from error
-    small = grey.reduce(max(1, max(grey.size) // longest))
-    return np.asarray(small), side / max(small.size)
+    factor = max(flat.size) // longest
+    return np.asarray(flat.reduce(factor) if factor > 1 else flat), size
 
 
-def _grey(image: Image.Image) -> Image.Image:
+def _flat(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # Pillow would clip deep images at 255
         deep = np.asarray(image, np.float32)
         top = 65535 if deep.max() > 16383 else max(deep.max(), 1e-6)
-        return Image.fromarray((np.clip(deep / top, 0, 1) * 255).round().astype(np.uint8))
+        image = Image.fromarray((np.clip(deep / top, 0, 1) * 255).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("L")
+    return image if image.mode == mode else image.convert(mode)

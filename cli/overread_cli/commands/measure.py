@@ -8,7 +8,7 @@ from overread.modality import find_modality
 from overread.results import NOTICE
 from overread_cli import arguments
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.measuring import Measurement, measure_paths, write_table
+from overread_cli.measuring import Measurement, measure_paths, write_sheet, write_table
 from overread_cli.output import progress, say, warn
 
 
@@ -30,10 +30,10 @@ def measure(modality: str, paths: Sequence[str], out: Path, options: dict[str, s
             results.append(result)
             if as_json:
                 click.echo(result.model_dump_json())
-    table = write_table(results, out)
+    table, sheet = write_table(results, out), write_sheet(results, out)
     problems = [result.problem for result in results if result.problem]
     if not as_json:
         for problem in problems:
             warn(problem.detail)
-        say(f"Measured {len(results) - len(problems)} of {len(results)}: {table}\n{NOTICE}")
+        say(f"Measured {len(results) - len(problems)} of {len(results)}: {table}\nContact sheet: {sheet}\n{NOTICE}")
     sys.exit(SOME_INPUT_FAILED if problems else 0)

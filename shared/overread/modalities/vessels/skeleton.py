@@ -1,0 +1,92 @@
+"""Thin a mask into a graph: branches of pixels that run between junctions and free ends."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from overread.arrays import Array
+
+_STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """`points` are its pixels and `depths` their distances to the background. A branch lists indices of them."""
+
+    points: Array
+    depths: Array
+    branches: list[list[int]]
+
+
+def thin(mask: Array, skipped: Array | None = None) -> Skeleton:
+    """The graph of a boolean mask, less the pixels that are `skipped` and the spurs that rough walls cause."""
+    lines = np.pad(skeletonize(mask) if skipped is None else skeletonize(mask) & ~skipped, 1)  # type: ignore[no-untyped-call]
+    rows, columns = np.divmod(np.flatnonzero(lines), lines.shape[1])
+    depths = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[rows, columns]
+    branches = _walk(_neighbours(lines, rows, columns))
+    for _ in range(2):
+        branches = _spliced(_without_spurs(branches, depths))
+    return Skeleton(columns - 1 + 1j * (rows - 1), depths, branches)
+
+
+def _neighbours(lines: Array, rows: Array, columns: Array) -> list[list[int]]:
+    """A diagonal step counts only where no two straight steps make it, or each stair would be a junction."""
+    index = np.full(lines.shape, -1, np.int32)
+    index[rows, columns] = np.arange(len(rows))
+    steps = [index[rows + down, columns + right] for down, right in _STRAIGHT]
+    for down, right in _DIAGONAL:
+        around = lines[rows + down, columns] | lines[rows, columns + right]
+        steps.append(np.where(around, -1, index[rows + down, columns + right]))
+    table = np.sort(np.array(steps).T, axis=1)[:, :3:-1]
+    return [row[:count] for row, count in zip(table.tolist(), (table >= 0).sum(axis=1).tolist(), strict=True)]
+
+
+def _walk(neighbours: list[list[int]]) -> list[list[int]]:
+    branches, arrivals = [], set()
+    for start, around in enumerate(neighbours):
+        for first in around if len(around) != 2 else ():
+            if (start, first) in arrivals:
+                continue
+            branch = [start, first]
+            while len(ahead := neighbours[branch[-1]]) == 2:
+                branch.append(ahead[ahead[0] == branch[-2]])
+            arrivals.add((branch[-1], branch[-2]))
+            branches.append(branch)
+    return branches
+
+
+def _by_end(branches: list[list[int]]) -> dict[int, list[list[int]]]:
+    meeting = defaultdict(list)
+    for branch in branches:
+        meeting[branch[0]].append(branch)
+        meeting[branch[-1]].append(branch)
+    return meeting
+
+
+def _without_spurs(branches: list[list[int]], depths: Array) -> list[list[int]]:
+    meeting = _by_end(branches)
+
+    def is_spur(branch: list[int]) -> bool:
+        free = branch[0] == branch[-1] or min(len(meeting[branch[0]]), len(meeting[branch[-1]])) == 1
+        return free and bool(len(branch) < 1.5 * max(depths[branch[0]], depths[branch[-1]]) + 3)
+
+    return [branch for branch in branches if not is_spur(branch)]
+
+
+def _spliced(branches: list[list[int]]) -> list[list[int]]:
+    """Where just two branches meet, they become one."""
+    meeting = _by_end(branches)
+    for pixel, pair in meeting.items():
+        if len(pair) == 2 and pair[0] is not pair[1]:
+            first, second = pair
+            if first[-1] != pixel:
+                first.reverse()
+            first += second[1:] if second[0] == pixel else second[-2::-1]
+            far = meeting[first[-1]]
+            far[:] = [first if each is second else each for each in far]
+            second.clear()
+    return [branch for branch in branches if branch]

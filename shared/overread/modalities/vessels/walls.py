@@ -1,0 +1,118 @@
+"""Find a vessel's two walls along the normals of its centreline, to a fraction of a pixel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from overread.arrays import Array
+
+Sampler = Callable[[Array], Array]
+
+_OUTWARDS = np.linspace(0, 1, 20)  # shares of a normal's reach
+_BACKGROUND = slice(16, None)  # of those
+_ROWS_AT_ONCE = 32000  # OpenCV's limit
+_LEVELS = (0.25, 0.5, 0.75)
+_BLURS_PX = np.arange(0.4, 2.5, 0.1)
+
+
+def sampler(image: Array, place: Sampler | None = None) -> Sampler:
+    """Bilinear samples of an image at a matrix of points, which `place` first moves onto the image's grid."""
+    pixels = image.astype(np.float32)
+
+    def sample(points: Array) -> Array:
+        maps = (place(points) if place else points).astype(np.complex64).view(np.float32).reshape(*points.shape, 2)
+        some = (maps[start : start + _ROWS_AT_ONCE] for start in range(0, len(maps), _ROWS_AT_ONCE))
+        return np.vstack([cv2.remap(pixels, m, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for m in some])  # type: ignore[call-overload]
+
+    return sample
+
+
+@dataclass(frozen=True)
+class Normals:
+    """Unit `directions` across a vessel at its `centres`, where it has roughly these `radii`."""
+
+    centres: Array
+    directions: Array
+    radii: Array
+
+    @property
+    def reach(self) -> Array:
+        return 1.7 * self.radii + 3
+
+    def profiles(self, sample: Sampler, part: slice = slice(None)) -> Array:
+        """(2 sides, points, samples), from the centre outwards."""
+        steps = (self.directions * self.reach).astype(np.complex64)[:, None] * _OUTWARDS[part].astype(np.float32)
+        centres = self.centres.astype(np.complex64)[:, None]
+        return np.stack([sample(centres + steps), sample(centres - steps)])
+
+
+def mask_walls(normals: Normals, mask: Sampler) -> Array:
+    """(2 sides, points) distances to where a mask falls through a half. NaN where it does not."""
+    profiles = normals.profiles(mask)
+    return _crossing(profiles - 0.5, np.zeros(profiles.shape[:2], int)) * normals.reach
+
+
+def half_depth_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float) -> Array:
+    """Half of the dark band's width at half of its depth. A bright reflex down its middle does not matter."""
+    return _radii(normals, light, mask, along_px, (0.5,))[0]  # type: ignore[no-any-return]
+
+
+def lumen_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, clear: Array) -> Array:
+    """Radii in a projection, where a round lumen is 15% wider than its shadow is at half depth.
+
+    The widths at three depths choose, for the whole picture, the blur and whether the shadows are round or flat.
+    """
+    seen = _radii(normals, light, mask, along_px, _LEVELS)
+    usable = seen[:, clear & np.isfinite(seen).all(axis=0)]
+    if not usable.size:
+        return np.asarray(seen[1])
+    # Noise is averaged out among points of like width, before it can hide the profile's shape.
+    alike = np.array_split(usable[:, np.argsort(usable[1])], min(8, usable.shape[1]), axis=1)
+    low, half, high = np.array([np.median(each, axis=1) for each in alike]).T
+
+    def misfit(shadow: Array) -> float:
+        outer, inner = (np.interp(half, shadow[2], shadow[row]) for row in (1, 3))
+        return float((abs(outer - low) + abs(inner - high)).sum())
+
+    best = min(_shadows(), key=misfit)
+    return np.asarray(np.interp(seen[1], best[2], best[0], left=np.nan, right=np.nan))
+
+
+def _radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, levels: tuple[float, ...]) -> Array:
+    profiles = gaussian_filter1d(normals.profiles(light), along_px, axis=1, truncate=2.5)
+    background = profiles[..., _BACKGROUND].mean(axis=2)
+    crowded = normals.profiles(mask, _BACKGROUND).max(axis=2) > 0.5  # by another vessel
+    background = np.where(crowded, background[::-1], background)
+    depth = background[..., None] - profiles
+    inner = np.where((normals.radii / normals.reach)[:, None] >= _OUTWARDS, depth, -np.inf)
+    deepest, floor = inner.argmax(axis=2), inner.max(axis=2, keepdims=True)
+    radii = np.array([_crossing(depth - level * floor, deepest).mean(axis=0) * normals.reach for level in levels])
+    return np.where(crowded.all(axis=0), np.nan, radii)
+
+
+def _crossing(profiles: Array, start: Array) -> Array:
+    """The share of the reach at which each profile first falls through zero after `start`."""
+    falls = (profiles[..., :-1] > 0) & (profiles[..., 1:] <= 0) & (np.arange(len(_OUTWARDS) - 1) >= start[..., None])
+    at = falls.argmax(axis=2)[..., None]
+    before, after = (np.take_along_axis(profiles, at + step, 2)[..., 0] for step in (0, 1))
+    found = falls.any(axis=2) & (np.take_along_axis(profiles, start[..., None], 2)[..., 0] > 0)
+    return np.where(found, (at[..., 0] + before / np.maximum(before - after, 1e-9)) * _OUTWARDS[1], np.nan)
+
+
+@cache
+def _shadows() -> list[Array]:
+    """For each shape and blur, rows of the true radius and of the shadow's half width at each of the levels."""
+    step = 0.05
+    radii, across = np.geomspace(0.25, 64, 48), np.arange(0.5, 1500) * step
+    flat = np.clip((radii[:, None] - across) / step + 0.5, 0, 1)
+    tables = []
+    for shape in (np.sqrt(np.maximum(0, 1 - (across / radii[:, None]) ** 2)), flat):
+        for blur in _BLURS_PX:
+            shadows = cv2.GaussianBlur(shape, (0, 1), blur / step, sigmaY=1e-3, borderType=cv2.BORDER_REFLECT)
+            widths = [np.interp([-level for level in _LEVELS], -row / row[0], across) for row in shadows]
+            tables.append(np.vstack([radii, np.transpose(widths)]))
+    return tables
