@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from overread.results import Estimate, Evaluation, Figures, Reading
+from overread.tables.names import some_of
 
 if TYPE_CHECKING:
     from overread_client.schemas import Model
@@ -71,7 +72,7 @@ def describe_reading(reading: Reading) -> str:
         parts.append(f"subgroup {reading.subgroup.number}")
     if reading.contributions:
         parts.append(", ".join(f"{name} {adds:+.1f}" for name, adds in islice(reading.contributions.items(), 2)))
-    return " | ".join([*parts, f"imputed: {', '.join(reading.imputed)}"] if reading.imputed else parts)
+    return " | ".join([*parts, f"imputed: {some_of(reading.imputed, 4)}"] if reading.imputed else parts)
 
 
 def describe_model(model: "Model") -> str:

@@ -106,6 +106,7 @@ class Modality:
     measurer_module: str | None = None
     companions: tuple[str, ...] = ()
     blocks: tuple[Block, ...] = ()
+    report_views: tuple[str, ...] = ()  # views that its exhibits need, whichever the model uses
     options: type[Options] = Options
     quick: bool = True
     unknown_share: float = 0.01

@@ -13,7 +13,6 @@ from overread.arrays import Array
 from overread.cases import Case, Value, sift
 from overread.errors import Rejected, UnreadableModel, WrongCall
 from overread.explain.attribution import contributions
-from overread.frozen import bags  # noqa: F401  (loading needs its kind)
 from overread.frozen.atlas import Atlas
 from overread.frozen.predictors import Calibration, Mixture
 from overread.frozen.reference import Reference
@@ -36,16 +35,15 @@ MOST_CONTRIBUTIONS = 50
 class Model(Part):
     """Blocks or a row -> `view` -> `projector` -> features -> `scorer` -> `calibration` -> probabilities.
 
-    `variables` names the view's numbers if they have names, and `reliance` gives each one's share
+    `variables` describes the view's numbers if they have names, and `reliance` gives each one's share
     of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
     """
 
     kind = "model"
     description: dict[str, Any]
-    columns: Columns | None
     block_keys: dict[str, str]
     view: str
-    variables: tuple[str, ...]
+    variables: Columns | None
     reliance: Array
     projector: Step
     scorer: Chain
@@ -63,6 +61,11 @@ class Model(Part):
     @property
     def modality(self) -> Modality:
         return find_modality(self.summary.modality)
+
+    @cached_property
+    def columns(self) -> Columns | None:
+        """The variables, if the model reads rows."""
+        return self.variables if self.modality.takes_rows else None
 
     @cached_property
     def options(self) -> Options:
@@ -115,7 +118,8 @@ class Model(Part):
         return self.modality.measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
 
     def project(self, blocks: Mapping[str, Array]) -> Array:
-        return self.projector(self.viewed(blocks))
+        """What `answer` takes. Named variables stay as they are, so that it can check them."""
+        return self.viewed(blocks) if self.variables else self.projector(self.viewed(blocks))
 
     def logits(self, features: Array) -> Array:
         return self.calibration.logits(self.scorer(features))
@@ -131,9 +135,9 @@ class Model(Part):
         return whole
 
     def answer(self, X: Array, judging: Judging) -> Answers:
-        """Judge projected features or, for a table model, encoded rows."""
+        """Judge named variables if the model has them, and otherwise projected features."""
         judging, nothing = self.judging(judging), np.empty((len(X), 0))
-        features = self.projector(X) if self.columns else X
+        features = self.projector(X) if self.variables else X
         logits = self.logits(features)
         # Cuts and standings hold for each class on its own, so the prevalence does not move them.
         as_in_cohort = probabilities = self.calibration.probabilities(logits)
@@ -148,7 +152,7 @@ class Model(Part):
             f"below the threshold of {judging.threshold:.3g}."
             for row in np.flatnonzero(similarities[:, 0] < judging.threshold)
         }
-        reasons |= self.columns.doubts(X, self.reliance) if self.columns else {}
+        reasons |= self.variables.doubts(X, self.reliance) if self.variables else {}
         plausible = self.reference.plausible(as_in_cohort)
         plausible[list(reasons)] = True
         points = adds = nothing
@@ -171,8 +175,10 @@ class Model(Part):
         return np.empty((len(features), 0))
 
     def findings(self, X: Array, answers: Answers, confirmed: Callable[[int], Confirmed]) -> Iterator[dict[str, Any]]:
-        names = [self.variables[index] for index in self._leaned_on]
-        return answers.findings(self.summary, names, confirmed, self.columns.imputed(X) if self.columns else None)
+        if self.variables is None:
+            return answers.findings(self.summary, (), confirmed, None)
+        names = [self.variables.names[index] for index in self._leaned_on]
+        return answers.findings(self.summary, names, confirmed, self.variables.imputed(X))
 
     @cached_property
     def _leaned_on(self) -> Array:

@@ -25,15 +25,16 @@ class Strata(Part):
 class Study(Part):
     """Arrays have one entry for each of the model's cases.
 
-    `values` holds the named variables that `columns` describes. `view` is what the model started
-    from, or None if that is `values`. `folds` and `probabilities` are as in `Validated`, whose
-    searches `searches` names.
+    `values` holds the named variables that `columns` describes. For files, `views` holds what the
+    model started from, then what the modality's report needs. `folds` and `probabilities` are as
+    in `Validated`, whose searches `searches` names.
     """
 
     kind = "study"
     columns: Columns | None
     values: Array = field(metadata=HOLDS_CASES)
-    view: Array | None = field(metadata=HOLDS_CASES)
+    view_names: tuple[str, ...]
+    views: tuple[Array, ...] = field(metadata=HOLDS_CASES)
     y: Array = field(metadata=HOLDS_CASES)
     groups: Array = field(metadata=HOLDS_CASES)
     folds: Array = field(metadata=HOLDS_CASES)
@@ -48,7 +49,3 @@ class Study(Part):
     def held(self) -> Array:
         """The cases that the first round tested."""
         return np.flatnonzero(self.folds[0] >= 0)
-
-    @property
-    def inputs(self) -> Array:
-        return self.values if self.view is None else self.view

@@ -21,6 +21,7 @@ from overread.model import Model
 from overread.plan import Judging, Plan, checked
 from overread.results import LeftOut, Summary, Validation
 from overread.study import Study
+from overread.tables.columns import Columns
 from overread.tables.names import some_of
 from overread.validation.calibration import PATIENTS_TO_CALIBRATE
 from overread.validation.folds import patients_by_class
@@ -88,19 +89,19 @@ def fit_model(
         warnings=assembly.remarks.warnings,
         notes=[*notes, *assembly.remarks.notes, *_small_classes(assembly, validation)],
     )
-    features = fitted.projector(cohort.views[fitted.recipe.view])
-    variables: tuple[str, ...] = ()
-    shares = np.empty(0)
-    if isinstance(fitted.projector, Encode):
-        variables = columns.names if columns else modality.measurer.view_names(fitted.recipe.view)
+    X = cohort.views[fitted.recipe.view]
+    features, variables, shares = fitted.projector(X), columns, np.empty(0)
+    if not columns and (names := modality.measurer.view_names(fitted.recipe.view)):
+        variables = Columns.of(names, (None,) * len(names), X)
+    if variables:
+        assert isinstance(fitted.projector, Encode), "a view of named variables needs an Encoder as its features"
         shares = reliance(fitted.projector, lambda X: fitted.calibration.logits(fitted.scorer(X)), features)
     model = Model(
         description=summary.model_dump(mode="json"),
-        columns=columns,
         block_keys=modality.block_keys(options),
         view=fitted.recipe.view,
         variables=variables,
-        reliance=shares[: len(variables)],
+        reliance=shares,
         projector=fitted.projector,
         scorer=fitted.scorer,
         calibration=fitted.calibration,
@@ -108,7 +109,7 @@ def fit_model(
         atlas=Atlas.of(features),
         labels=cohort.y,
         sources=tuple(case.source for case in cases),
-        study=_study(assembly, validated, plan, modality.takes_rows),
+        study=_study(assembly, validated, plan, modality),
     )
     model.judging(Judging())  # refuses options that this model cannot honour
     return model
@@ -133,12 +134,14 @@ def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
     return [f"{note}: {some_of(names)}." for note, names in notes.items() if names]
 
 
-def _study(assembly: Assembly, validated: Validated, plan: Plan, rows: bool) -> Study:
+def _study(assembly: Assembly, validated: Validated, plan: Plan, modality: Modality) -> Study:
     cohort = assembly.cohort
+    kept = () if modality.takes_rows else tuple(dict.fromkeys([validated.fitted.recipe.view, *modality.report_views]))
     return Study(
         columns=assembly.columns,
         values=cohort.views[VARIABLES],
-        view=None if rows else cohort.views[validated.fitted.recipe.view],
+        view_names=kept,
+        views=tuple(cohort.views[name] for name in kept),
         y=cohort.y,
         groups=cohort.groups,
         folds=validated.folds,

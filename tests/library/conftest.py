@@ -1,6 +1,7 @@
 import pytest
 
 import overread
+from tests import samples
 
 
 @pytest.fixture
@@ -15,3 +16,13 @@ def saved(tmp_path):
 @pytest.fixture
 def train(saved):
     return lambda frame, **plan: overread.train("table", saved(frame), **plan)
+
+
+@pytest.fixture(scope="session")
+def eyes(tmp_path_factory):
+    """Two classes of two fundus photos, each a differently bent copy of the one that scikit-image ships."""
+    folder = tmp_path_factory.mktemp("eyes")
+    for number in range(4):
+        (folder / "ab"[number % 2]).mkdir(exist_ok=True)
+        samples.fundus(number).save(folder / "ab"[number % 2] / f"{number}.png")
+    return folder

@@ -32,7 +32,7 @@ def test_the_best_subset_is_the_best_of_all_subsets(seed):
 
 def test_a_subset_can_be_chosen_inside_the_folds(train):
     model = train(clinic(200), classifier="lda", options={"subset": True})
-    assert model.reliance[model.variables.index("age")] < 1e-9
+    assert model.reliance[model.variables.names.index("age")] < 1e-9
 
 
 def test_an_odds_ratio_has_woolfs_interval_and_copies_do_not_narrow_it():

@@ -61,7 +61,7 @@ def assemble(
         columns, X = _table_variables(cases, facts, plan.columns, apart, y, remarks)
         duplicates, copies = duplicate_rows(X)
     else:
-        columns, X = _scalar_variables(modality, blocks, len(cases))
+        columns, X = _scalar_variables(modality, blocks, facts)
         duplicates = copies = modality.measurer.duplicates(blocks)
     if conflicts := screening.conflicting_duplicates(copies, y):
         remarks.warnings.append(f"{conflicts} cases are duplicates with different labels. They share a fold.")
@@ -85,7 +85,7 @@ def assemble(
         baselines[name] = Recipe(VARIABLES, single, None, Logistic())
     baselines["logistic regression"] = next(recipe for recipe in space if recipe.classifier.kind == "logistic")
     views = {VARIABLES: X}
-    for view in {recipe.view for recipe in (*recipes, *baselines.values())} - {VARIABLES}:
+    for view in {recipe.view for recipe in (*recipes, *baselines.values())}.union(modality.report_views) - {VARIABLES}:
         views[view] = X if modality.takes_rows else modality.measurer.view(view, blocks)
     subgroups = facts.subgroups([plan.by_site, plan.by_period, plan.group])
     return Assembly(
@@ -123,12 +123,19 @@ def _table_variables(
     return columns, X
 
 
-def _scalar_variables(modality: Modality, blocks: Mapping[str, Array], cases: int) -> tuple[Columns | None, Array]:
-    names = [name for block in modality.blocks for name in block.scalars]
-    X = np.hstack([np.empty((cases, 0)), *(blocks[block.name] for block in modality.blocks if block.scalars)])
-    known = ~np.isnan(X).all(axis=0)
-    kept = tuple(name for name, is_known in zip(names, known, strict=True) if is_known)
-    return Columns.of(kept, (None,) * len(kept), X[:, known]) if kept else None, X[:, known]
+def _scalar_variables(modality: Modality, blocks: Mapping[str, Array], facts: Facts) -> tuple[Columns | None, Array]:
+    """What a baseline may use: the modality's named numbers, and the age."""
+    named = {
+        name: values
+        for b in modality.blocks
+        if b.scalars
+        for name, values in zip(b.scalars, blocks[b.name].T, strict=True)
+    }
+    if age := match_names(["age"], facts.names)[0]:
+        named[age] = np.array([value if isinstance(value, float) else np.nan for value in facts.values(age)])
+    named = {name: values for name, values in named.items() if not np.isnan(values).all()}
+    X = np.column_stack([np.empty((len(facts), 0)), *named.values()])
+    return Columns.of(tuple(named), (None,) * len(named), X) if named else None, X
 
 
 def _pairs(strata: Strata) -> Array:
@@ -155,6 +162,8 @@ def _candidates(space: list[Recipe], plan: Plan, cases: int, remarks: Remarks) -
         wanted = [recipe for recipe in space if not recipe.on_request]
     else:
         wanted = [recipe for recipe in space if recipe.classifier.kind == plan.classifier]
+    if not wanted:
+        raise WrongCall(f"With these options there is no {plan.classifier} classifier to choose.")
     quick = [recipe for recipe in wanted if cases <= recipe.max_cases] or wanted[:1]
     if skipped := [str(recipe.classifier) for recipe in wanted if recipe not in quick]:
         remarks.notes.append(f"Skipped as too slow for {cases:,} cases: {', '.join(dict.fromkeys(skipped))}.")

@@ -28,6 +28,9 @@ class Facts:
         self._attributes = _merged({tuple(case.attributes): None for case in cases})
         self.names = list(dict.fromkeys([*self._attributes, *self.columns]))
 
+    def __len__(self) -> int:
+        return len(self._cases)
+
     def places(self) -> list[str]:
         """The facts that are named like a site or a batch."""
         return [name for name in self.names if _PLACES.fullmatch(name_key(name))]

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from overread.arrays import Array
-from overread.frozen.steps import Encode, Step, Subspace
+from overread.frozen.bags import Votes
+from overread.frozen.steps import Chain, Encode, Step, Subspace
 
 Logits = Callable[[Array], Array]
 
@@ -52,6 +53,11 @@ def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Arr
     features, labels = projector(view[None]), np.array([label])
     if isinstance(projector, Encode):
         return np.asarray(contributions(projector, logits, features, labels, np.arange(len(view)))[0])
+    if isinstance(projector, Chain) and isinstance(votes := projector.steps[0], Votes):
+        parts = np.arange(len(view)) // votes.width  # a part's share goes to its first number
+        masks, adds = parts == np.arange(parts[-1] + 1)[:, None], np.zeros(len(view))
+        adds[:: votes.width] = _occlude(lambda X: logits(projector(X)), view[None], labels, masks, view * np.nan)[0]
+        return adds
     if not isinstance(projector, Subspace):
         return np.zeros(len(view))
     masks = np.eye(len(projector.components), features.shape[1], dtype=bool)

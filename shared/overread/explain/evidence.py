@@ -1,7 +1,7 @@
 """The evidence behind one reading."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from overread.cases import Case
 from overread.explain.attribution import attribution
 from overread.model import Model
 from overread.results import Evidence, Variable
+from overread.tables.columns import Columns
 
 
 def evidence(model: Model, case: Case, blocks: Mapping[str, Array], label: str | None = None) -> Evidence:
@@ -22,15 +23,16 @@ def evidence(model: Model, case: Case, blocks: Mapping[str, Array], label: str |
         X = model.viewed(blocks)
     label = label or model.summary.classes[model.logits(model.projector(X)).argmax()]
     adds = attribution(model.projector, model.logits, X[0], model.summary.classes.index(label))
-    percentiles = model.columns.percentiles(X)[0] if model.columns else np.full(len(adds), np.nan)
-    variables = []
-    for index in np.argsort(-np.abs(adds[: len(model.variables)]), kind="stable"):
-        number, levels = X[0, index], model.columns and model.columns.categories[index]
-        value = None if np.isnan(number) else (*levels, "another category")[int(number)] if levels else float(number)
-        percentile = None if np.isnan(percentiles[index]) else percentiles[index]
-        variables.append(
-            Variable(name=model.variables[index], value=value, contribution=adds[index], percentile=percentile)
-        )
+    variables = list(_variables(model.variables, X, adds)) if model.variables else []
     pictures = {} if model.columns else model.modality.measurer.explain(model.view, blocks, adds)
     links = {name: f"data:image/png;base64,{base64.b64encode(png).decode()}" for name, png in pictures.items()}
     return Evidence(label=label, variables=variables, pictures=links)
+
+
+def _variables(columns: Columns, X: Array, adds: Array) -> Iterator[Variable]:
+    percentiles = columns.percentiles(X)[0]
+    for index in np.argsort(-np.abs(adds), kind="stable"):
+        number, levels = X[0, index], columns.categories[index]
+        value = None if np.isnan(number) else (*levels, "another category")[int(number)] if levels else float(number)
+        percentile = None if np.isnan(percentiles[index]) else percentiles[index]
+        yield Variable(name=columns.names[index], value=value, contribution=adds[index], percentile=percentile)

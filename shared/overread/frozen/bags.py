@@ -20,9 +20,9 @@ def parts_of(X: Array, width: int, group: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Votes(Step):
-    """For each group, the mean of its parts' class probabilities, as (groups * classes) columns.
+    """For each group, the mean of its parts' class probabilities, then the log of one more than their number.
 
-    A group has its own scorer, or None. A case with no part in a group gives NaN there.
+    A group has its own scorer, or None. A case with no part in a group has NaN for its probabilities.
     """
 
     kind = "votes"
@@ -31,10 +31,13 @@ class Votes(Step):
     scorers: tuple[Step | None, ...]
 
     def __call__(self, X: Array) -> Array:
-        votes = np.full((len(X), len(self.scorers), self.classes), np.nan)
+        votes = np.full((len(X), len(self.scorers), self.classes + 1), np.nan)
         for group, scorer in enumerate(self.scorers):
             parts, cases = parts_of(X, self.width, group)
+            votes[:, group, -1] = np.log1p(np.bincount(cases, minlength=len(X)))
             if scorer and len(parts):
                 voters, starts, counts = np.unique(cases, return_index=True, return_counts=True)
-                votes[voters, group] = np.add.reduceat(np.exp(log_softmax(scorer(parts))), starts) / counts[:, None]
+                votes[voters, group, :-1] = (
+                    np.add.reduceat(np.exp(log_softmax(scorer(parts))), starts) / counts[:, None]
+                )
         return votes.reshape(len(X), -1)

@@ -90,7 +90,7 @@ class Encode(Step):
         values *= self.gains
         return values
 
-    def names(self, variables: Sequence[str], categories: Sequence[Sequence[str] | None] = ()) -> list[str]:
+    def names(self, variables: Sequence[str], categories: Sequence[Sequence[str] | None]) -> list[str]:
         """A name for each output, such as `age` or `smoking = never`."""
         return [
             variables[source] if np.isnan(level) else f"{variables[source]} = {(categories[source] or ())[int(level)]}"

@@ -30,24 +30,32 @@ class Encoder(Reducer):
         self.logs = logs
 
     def freeze(self, X: Array, y: Array) -> Encode:
+        medians, knees = self._medians_and_knees(X)
         outputs: list[tuple[int, float, float, float]] = []
-        for source, column in enumerate(X.T):
-            known = column[~np.isnan(column)]
-            if not len(known):
-                outputs.append((source, np.nan, 0.0, 0.0))
-            elif source in self.categorical:
+        for source in range(X.shape[1]):
+            if source in self.categorical and len(known := X[~np.isnan(X[:, source]), source]):
                 levels, counts = np.unique(known, return_counts=True)
                 outputs += [(source, level, n / len(known), 0.0) for level, n in zip(levels, counts, strict=True)]
             else:
-                median = np.median(known)
-                skewed = self.logs and known.min() >= 0 and known.mean() - median > _SKEW * known.std() > 0
-                outputs.append((source, np.nan, median, (median or known.mean()) / 4 if skewed else 0.0))
+                outputs.append((source, np.nan, medians[source], knees[source]))
         sources, levels, fills, knees = map(np.array, zip(*outputs, strict=True))
         raw = Encode(sources, levels, fills, knees, np.zeros(len(fills)), np.ones(len(fills)))
         values = raw(X)
         spread = np.where(np.isnan(levels), values.std(axis=0), 1.0)
         gains = np.divide(1, spread, out=np.zeros(len(fills)), where=np.ptp(values, axis=0) > 0)
         return replace(raw, centres=values.mean(axis=0), gains=gains)
+
+    def _medians_and_knees(self, X: Array) -> tuple[Array, Array]:
+        ordered = np.sort(X.T)  # gaps come last
+        known = ~np.isnan(ordered)
+        known[:, 0] = True  # a column of gaps counts as one zero
+        ordered, counts, each = np.nan_to_num(ordered, copy=False), known.sum(axis=1), np.arange(X.shape[1])
+        medians = (ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2
+        if not self.logs:
+            return medians, np.zeros(len(medians))
+        means, spreads = ordered.mean(axis=1, where=known), ordered.std(axis=1, where=known)
+        skewed = (ordered[:, 0] >= 0) & (spreads > 0) & (means - medians > _SKEW * spreads)
+        return medians, np.where(skewed, np.where(medians > 0, medians, means) / 4, 0.0)
 
 
 class BestVariable(Encoder):

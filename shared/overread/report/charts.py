@@ -68,7 +68,7 @@ def heatmap(names: Sequence[str], shades: Array, x: str = "", y: str = "", texts
         image = axes.imshow(shades, cmap="RdBu_r" if signed else "Blues", vmin=-top if signed else 0)
         if len(names) <= 60:
             labels, size = [short(name) for name in names], 9 if len(names) <= 20 else 6
-            upright = len(names) > 4 or max(map(len, labels)) > 10
+            upright = max(map(len, labels)) > (10 if len(names) <= 4 else 3)
             axes.set_xticks(range(len(names)), labels, rotation=90 * upright, fontsize=size)
             axes.set_yticks(range(len(names)), labels, fontsize=size)
         if texts is None or len(names) > 16:

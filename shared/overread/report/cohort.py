@@ -36,8 +36,9 @@ def cohort(model: Model, study: Study) -> Iterator[Exhibit]:
     rows.append(["Independent groups", *(len(np.unique(study.groups[some])) for some in members), "", ""])
     columns = study.columns
     variables = list(zip(columns.names, columns.categories, study.values.T, strict=True)) if columns else []
-    if len(variables) > _VARIABLES and len(model.reliance) == len(variables):
-        variables = [variables[index] for index in np.argsort(-model.reliance)]
+    if len(variables) > _VARIABLES and model.variables:
+        reliance = dict(zip(model.variables.names, model.reliance, strict=True))
+        variables.sort(key=lambda variable: -reliance.get(variable[0], 0))
     caption = f"Only {_VARIABLES} of the {len(variables)} variables are shown. " * (len(variables) > _VARIABLES)
     variables = variables[:_VARIABLES]
     variables += [

@@ -92,7 +92,7 @@ def _similarity(model: Model, sources: Sequence[str]) -> Rows:
 
 def _feature_names(model: Model) -> list[str]:
     if isinstance(model.projector, Encode) and model.variables:
-        return model.projector.names(model.variables, model.columns.categories if model.columns else ())
+        return model.projector.names(model.variables.names, model.variables.categories)
     return [f"feature_{number + 1}" for number in range(model.atlas.features.shape[1])]
 
 

@@ -32,12 +32,12 @@ def report_html(model: Model, name: str = "Model") -> str:
 def _methods(model: Model, study: Study) -> Iterator[Exhibit]:
     summary, validation = model.summary, model.summary.validation
     counts = [figures.cases for figures in validation.per_class.values()]
-    variables = len(model.variables)
+    names = model.variables.names if model.variables else ()
     known = {
         "Outcome": f"{len(counts)} classes, as the department labelled them: {', '.join(summary.classes)}.",
-        "Predictors": ", ".join(model.variables[:100]) or f"The {summary.modality} modality's view {model.view}.",
+        "Predictors": ", ".join(names[:100]) or f"The {summary.modality} modality's view {model.view}.",
         "Sample size": f"{summary.cases} cases; the smallest class has {min(counts)}"
-        + (f", or {min(counts) / variables:.1f} for each variable." if variables else "."),
+        + (f", or {min(counts) / len(names):.1f} for each variable." if names else "."),
         "Data preparation": "Scaling, coding and reduction are fitted inside the training folds.",
         "Missing data": "A number becomes the training folds' median, and a category their shares.",
         "Model specification": summary.pipeline,

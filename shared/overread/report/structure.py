@@ -6,7 +6,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.classifiers import LDA, SVM
-from overread.frozen.steps import Encode
+from overread.frozen.steps import Encode, Subspace
 from overread.model import Model
 from overread.reducers import PCA, Encoder
 from overread.reducers.ranking import fisher_ratios
@@ -21,14 +21,16 @@ _COMPONENTS = 60
 
 
 def structure(model: Model, study: Study) -> Iterator[Exhibit]:
-    views = {"inputs": study.inputs, "features": model.atlas.features}
+    # The places in a bag of parts mean nothing, so there the named variables stand in.
+    inputs = study.views[0] if study.views and isinstance(model.projector, Encode | Subspace) else study.values
+    views = {"inputs": inputs, "features": model.atlas.features}
     cohort = Cohort(views, study.y, study.groups).sample(_SAMPLE, model.summary.seed)
     yield _class_similarity(model, cohort)
     if model.variables:
         order = np.argsort(-model.reliance)[:15][::-1]
         bars: list[Picture] = []
         with charts.chart(bars, "Share of the model's reliance", "", (5.5, 0.9 + 0.2 * len(order))) as axes:
-            names = [charts.short(model.variables[index]) for index in order]
+            names = [charts.short(model.variables.names[index]) for index in order]
             axes.barh(range(len(order)), model.reliance[order], tick_label=names, color=charts.COLOURS[0])
         caption = "Each variable's mean squared contribution to the log odds. It shows use, not cause."
         yield Exhibit("What the model leans on", caption, pictures=bars)
@@ -69,7 +71,7 @@ def _class_similarity(model: Model, cohort: Cohort) -> Exhibit:
 def _components(model: Model, cohort: Cohort, train: Array, test: Array) -> tuple[Array, Array, float]:
     """Both sets of cases on the training cases' components, and the total variance."""
     X, y = cohort.views["inputs"], cohort.y[train]
-    if isinstance(model.projector, Encode) or np.isnan(X).any():
+    if not isinstance(model.projector, Subspace):
         X = Encoder(model.columns.categorical if model.columns else ()).freeze(X[train], y)(X)
     subspace = PCA(_COMPONENTS).freeze(X[train], y)
     return subspace(X[train]), subspace(X[test]), float(X[train].var(axis=0).sum()) or 1.0

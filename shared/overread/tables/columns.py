@@ -1,4 +1,4 @@
-"""The variables that a table model takes: their names, types and the range that it has seen."""
+"""The variables that a model takes: their names, types and the range that it has seen."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,7 +46,8 @@ class Columns(Part):
     @classmethod
     def of(cls, names: tuple[str, ...], categories: tuple[tuple[str, ...] | None, ...], X: Array) -> "Columns":
         levels = np.linspace(0, 1, 101)
-        quantiles = [np.quantile(column[~np.isnan(column)], levels, method="nearest") for column in X.T]
+        known = (column[~np.isnan(column)] for column in X.T)
+        quantiles = [np.quantile(each, levels, method="nearest") if len(each) else levels * np.nan for each in known]
         return cls(names, categories, np.column_stack(quantiles), len(X))
 
     def only(self, kept: Sequence[int]) -> "Columns":
@@ -63,7 +64,7 @@ class Columns(Part):
             np.column_stack([np.searchsorted(q, column, side) for q, column in zip(self.quantiles.T, X.T, strict=True)])
             for side in ("left", "right")
         ]
-        shares = np.where(np.isnan(X), np.nan, np.mean(sides, axis=0) / len(self.quantiles))
+        shares = np.where(np.isnan(X + self.quantiles[0]), np.nan, np.mean(sides, axis=0) / len(self.quantiles))
         shares[:, self.categorical] = np.nan
         return shares
 
@@ -100,7 +101,7 @@ class Columns(Part):
 
     def imputed(self, X: Array) -> list[list[str]]:
         names: list[list[str]] = [[] for _ in X]
-        for row, column in np.argwhere(np.isnan(X)):
+        for row, column in np.argwhere(np.isnan(X) & ~np.isnan(self.quantiles[0])):
             names[row].append(self.names[column])
         return names
 
@@ -116,6 +117,8 @@ class Columns(Part):
                 else f"{name} is {X[row, column]:g}, far outside the cohort's range "
                 f"({least:g} to {most:g}); check the value and its unit"
             )
+        for row in np.flatnonzero((~np.isnan(X) & np.isnan(low)).mean(axis=1) >= _MUCH):
+            found.setdefault(int(row), []).append("Much of what was measured here is missing in the whole cohort")
         for row in np.flatnonzero(np.isnan(X) @ reliance >= _MUCH):
             gaps = [self.names[column] for column in np.argsort(-reliance) if np.isnan(X[row, column])]
             found.setdefault(int(row), []).append(f"The model leans on {some_of(gaps, 3)}, and that is missing")

@@ -48,7 +48,7 @@ def choose_scheme(plan: Plan, y: Array, groups: Array, sites: Array | None) -> S
     else:
         repeats = plan.repeats or (3 if plan.validation == "auto" and count <= _SMALL else 1)
         folds = 2 if kind == "half" else plan.folds or FOLDS
-        dealt = (deal_folds(y, groups, (plan.seed, repeat), folds) for repeat in range(repeats))
+        dealt = (deal_folds(y, groups, (plan.seed, repeat + 1), folds) for repeat in range(repeats))
         rounds = [list(splits(each))[: 1 if kind == "half" else None] for each in dealt]
         name = "half split" if kind == "half" else f"{'nested ' * bool(tuned)}{len(rounds[0])}-fold"
         name += f", repeated {repeats} times" * (repeats > 1)

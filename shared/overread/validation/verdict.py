@@ -27,6 +27,5 @@ def verdict(figures: Figures, single: Comparison | None, logistic: Comparison | 
             opening = "No better than"
         return f"{opening} {other.name}: AUC {auc.value:.3f} against {other.auc.value:.3f}."
 
-    return (
-        " ".join(against(other) for other in (single, logistic) if other) or f"Better than chance: AUC {auc.value:.3f}."
-    )
+    said = [against(other) for other in (single, logistic) if other] or [f"Better than chance: AUC {auc.value:.3f}."]
+    return " ".join(["It tells the classes apart poorly."] * (auc.value < _USEFUL_AUC) + said)

@@ -64,7 +64,7 @@ class AnswerRequest(_message.Message):
     prevalence: _builtins.float
     @_builtins.property
     def inputs(self) -> Global___Matrix:
-        """Projected features or, for a table model, encoded rows with NaN for a gap."""
+        """The model's named variables, with NaN for a gap, or else its projected features."""
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from tests import samples
 
 @pytest.fixture(scope="module", params=modality_names())
 def trained(request, faces, wdbc):
-    inputs = {"face": faces, "table": wdbc}[request.param]
+    inputs = {"face": faces, "table": wdbc, "vessels": request.getfixturevalue("eyes")}[request.param]
     return overread.train(request.param, inputs), inputs
 
 

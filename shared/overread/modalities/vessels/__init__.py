@@ -58,6 +58,7 @@ CHECK = (
 
 
 class VesselOptions(Options):
+    unit: Literal["photo", "segments"] | None = Field(None, description="What is classified. By default, the better.")
     image: Literal["auto", "fundus", "angiogram"] = Field("auto", description="What the pictures show.")
     um_per_px: float | None = Field(None, gt=0, allow_inf_nan=False, description="The scale, in place of DICOM's.")
     frame: int | None = Field(None, ge=1, description="An angiogram's frame, in place of the best filled.")
@@ -78,5 +79,6 @@ VESSELS = Modality(
         Block("segments", 1, options=_TRACING),
         Block("thumbnail", 1, options=_TRACING),
     ),
+    report_views=("segments",),
     options=VesselOptions,
 )

@@ -16,7 +16,10 @@ from overread.modalities.vessels.inputs import X_RAY, Source, read_source
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.summaries import summarise
 from overread.modalities.vessels.tracing import trace
+from overread.modalities.vessels.views import explain, view, view_names
 from overread.modality import Options, Prepared
+
+__all__ = ["duplicates", "explain", "measure", "preprocess", "view", "view_names"]
 
 _THUMBNAIL = (64, 64)
 _SAME_PICTURE = 0.8  # a correlation
@@ -82,11 +85,6 @@ def _thumbnail(scene: Scene) -> Array:
 
 def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
     return arrays[block]
-
-
-def view(name: str, blocks: Mapping[str, Array]) -> Array:
-    """`photo` is the geometry block."""
-    return blocks[{"photo": "geometry"}[name]]
 
 
 def duplicates(blocks: Mapping[str, Array]) -> Array:

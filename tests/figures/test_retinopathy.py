@@ -1,0 +1,30 @@
+import json
+
+
+def test_odir_trains_through_the_services_and_the_report_says_how_poorly(shown, embedded, data, tmp_path):
+    folder = data / "vessels/odir_dr"
+    arguments = ("--labels", folder / "labels.csv", "--group", "patient", "--ordered", "0,1,2,3,4", "--json")
+    output, _ = embedded.start("train", "vessels", folder, "--name", "odir", *arguments).communicate(timeout=280)
+    model = json.loads(output.splitlines()[-1])
+    assert shown(model["cases"]) >= 390
+    assert model["validation"]["scheme"] == "nested 5-fold; grouped by patient"
+    assert 0.55 < shown(model["validation"]["auc"]["value"]) < 0.7
+    assert shown(model["validation"]["kappa"]["value"]) < 0.4
+    [papers] = embedded.json("train", "vessels", "--name", "odir", "--set", "unit=segments")
+    assert papers["pipeline"].startswith("segments > PartVotes")
+    assert shown(papers["validation"]["auc"]["value"]) > 0.55
+
+    for name in ("odir@1", "odir@2"):
+        [reading] = embedded.json("read", name, folder / "0_none/191_left.jpg")
+        evidence = embedded.http("GET", f"/v1/readings/{reading['id']}/evidence").json()
+        assert len(reading["candidates"]) == 5
+        assert evidence["variables"] or evidence["pictures"]
+    embedded.run("report", "odir", "--out", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    for words in (
+        "tells the classes apart poorly",
+        "Separability of each",
+        "Structure coeff",
+        "Error before and after",
+    ):
+        assert words in page
