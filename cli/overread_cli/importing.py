@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import click
 
-from overread.cases import Case, sift
+from overread.cases import Case, File, sift
 from overread.errors import CannotTrain, Rejected, WrongCall
-from overread.gathering import FileRules, Found, find_files, gather_files
+from overread.gathering import FileRules, find_tables, gather_files
 from overread.results import Reading
 from overread_cli.connection import Connection
 from overread_cli.output import Show, describe_reading, warn
 from overread_client import Client, GatewayError
-from overread_client.schemas import Import, Job
+from overread_client.schemas import Job
 
 
 @dataclass(frozen=True)
@@ -93,29 +92,21 @@ def reported(imported: Imported, as_json: bool) -> Iterator[None]:
 def _send_tables(
     gateway: Connection, cohort: str, inputs: Inputs, rules: FileRules, imported: Imported, show: Show
 ) -> None:
-    def send(found: Found | Rejected, client: Client) -> Import | Reading:
-        if isinstance(found, Rejected):
-            return found.reading
+    files = []
+    for file in find_tables(inputs.paths, rules):
         try:
-            return client.add_table(cohort, found.file, inputs.label, inputs.id_column)
+            if isinstance(file, Rejected):
+                raise file
+            files.append(File(file.name, file.read()))
         except Rejected as rejected:
-            return rejected.reading
-        except GatewayError as error:
-            if error.status != 422:
-                raise
-            return Reading(source=found.file.name, status="rejected", problem=error.problem)
-
-    files = list(find_files(inputs.paths, rules))
-    for number, found in enumerate(files):
-        show("importing", number, len(files))
-        rows = gateway.call(partial(send, found))
-        if isinstance(rows, Reading):
-            imported.rejected.append(rows)
-        else:
-            imported.cases += rows.cases
-            imported.rejected += rows.rejected
-            imported.unlabelled += rows.unlabelled
-            imported.id_column = imported.id_column or rows.id_column
+            imported.rejected.append(rejected.reading)
+    if files:
+        show("importing", 0, len(files))
+        rows = gateway.call(
+            lambda client: client.add_tables(cohort, *files, label=inputs.label, id_column=inputs.id_column)
+        )
+        imported.cases, imported.unlabelled, imported.id_column = rows.cases, rows.unlabelled, rows.id_column
+        imported.rejected += rows.rejected
 
 
 def _send_files(

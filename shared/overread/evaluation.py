@@ -105,8 +105,9 @@ def evaluate_measured(
 
 
 def _seen(model: Model, similarities: Array) -> Array:
-    """In a table of a few coarse columns, equal rows are different patients."""
-    sample = model.atlas.features[:20_000]
-    if model.columns and len(np.unique(sample, axis=0)) < 0.9 * len(sample):
-        return np.zeros(len(similarities), bool)
-    return np.asarray(similarities > (_SAME_ROW if model.columns else _SAME_FILE))
+    """In a table of a few coarse columns, equal rows are different patients, unless there are far too many."""
+    if not model.columns:
+        return np.asarray(similarities > _SAME_FILE)
+    copies = np.unique(model.atlas.features[:20_000], axis=0, return_counts=True)[1]
+    equal, by_chance = similarities > _SAME_ROW, copies[copies > 1].sum() / copies.sum()
+    return np.asarray(equal & (by_chance < 0.1 or equal.mean() > by_chance + 0.3))

@@ -84,19 +84,23 @@ def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
             yield from _walk(entry.path, above | {real}) if entry.is_dir() else [entry.path]
 
 
-def gather_tables(paths: Iterable[str | Path], rules: FileRules, label: str | None, id_column: str | None) -> Gathered:
+def gather_tables(files: Iterable[File | Rejected], label: str | None, id_column: str | None) -> Gathered:
     gathered = Gathered()
-    for found in find_files(paths, rules):
+    for file in files:
         try:
-            if isinstance(found, Rejected):
-                raise found
-            rows = labelled_rows(found.file, label, id_column)
+            if isinstance(file, Rejected):
+                raise file
+            rows = labelled_rows(file, label, id_column)
         except Rejected as rejected:
             gathered.add([rejected])
         else:
             gathered.add(rows.entries)
             gathered.id_column = gathered.id_column or rows.id_column
     return gathered
+
+
+def find_tables(paths: Iterable[str | Path], rules: FileRules) -> list[File | Rejected]:
+    return [found if isinstance(found, Rejected) else found.file for found in find_files(paths, rules)]
 
 
 def gather_files(

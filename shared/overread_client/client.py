@@ -72,9 +72,11 @@ class Client:
         """Add one case: its files, or its row. Keywords are `source`, `patient`, `attributes` and `key`."""
         return self._call(s.Case, "POST", "cohorts", cohort, "cases", **_body(case, {"label": label, **about}))
 
-    def add_table(self, cohort: str, table: Upload, label: str | None = None, id_column: str | None = None) -> s.Import:
-        """Add each labelled row of a table. Sending it again adds nothing."""
-        body = _body([table], {"label": label, "id_column": id_column})
+    def add_tables(
+        self, cohort: str, *tables: Upload, label: str | None = None, id_column: str | None = None
+    ) -> s.Import:
+        """Add each labelled row of the tables. Sending them again adds nothing."""
+        body = _body(tables, {"label": label, "id_column": id_column})
         return self._call(s.Import, "POST", "cohorts", cohort, "tables", **body)
 
     def remove_case(self, cohort: str, case_id: str) -> None:

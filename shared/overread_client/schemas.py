@@ -110,7 +110,7 @@ class Case(BaseModel):
 
 
 class Import(BaseModel):
-    """What became of a table's rows."""
+    """What became of the tables' rows. A table that cannot be read is among the rejected."""
 
     cases: list[Id]
     unlabelled: int

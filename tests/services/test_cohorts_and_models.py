@@ -12,7 +12,7 @@ def table(frame):
 
 def test_versions_are_immutable_and_only_the_first_goes_live_by_itself(client):
     client.create_cohort("versions", "table")
-    client.add_table("versions", table(clinic(40)))
+    client.add_tables("versions", table(clinic(40)))
     first = client.train("versions", classifier="lda")
     client.add_case("versions", {"age": 70, "glucose": 99, "smoker": False}, label="well")
     second = client.train("versions", classifier="lda")
@@ -28,12 +28,19 @@ def test_versions_are_immutable_and_only_the_first_goes_live_by_itself(client):
 def test_a_table_sent_again_adds_nothing_and_corrects_labels(client):
     client.create_cohort("again", "table")
     frame = clinic(10)
-    first = client.add_table("again", table(frame))
+    first = client.add_tables("again", table(frame))
     frame.loc[0, "label"] = "ill"
-    assert client.add_table("again", table(frame)).cases == first.cases
+    assert client.add_tables("again", table(frame)).cases == first.cases
     assert client.cohort("again").labels == {"ill": 6, "well": 4}
     client.remove_case("again", first.cases[0])
     assert client.cohort("again").cases == 9
+
+
+def test_a_row_in_two_tables_of_one_import_is_two_cases_in_one_fold(client):
+    client.create_cohort("twice", "table")
+    client.add_tables("twice", table(clinic(20)), table(clinic(20)[:4].assign(label="ill")))
+    model = client.train("twice", classifier="lda")
+    assert (model.cases, model.validation.groups) == (24, 20)
 
 
 def test_a_key_makes_an_upload_safe_to_repeat(client):
@@ -47,7 +54,7 @@ def test_a_key_makes_an_upload_safe_to_repeat(client):
 
 def test_training_on_the_stored_cohort_keeps_the_group_out_of_the_variables(client):
     client.create_cohort("sites", "table")
-    client.add_table("sites", table(clinic(60).assign(site=[n // 6 for n in range(60)])))
+    client.add_tables("sites", table(clinic(60).assign(site=[n // 6 for n in range(60)])))
     client.train("sites", group="site", classifier="lda")
     again = client.train("sites", classifier="lda")
     assert (again.columns, again.validation.groups) == (["age", "glucose", "smoker"], 10)
@@ -64,7 +71,7 @@ def test_a_repeated_request_trains_once_and_its_job_shows_progress(client):
 
 def test_training_that_cannot_succeed_says_why_and_makes_no_version(client):
     client.create_cohort("lonely", "table")
-    client.add_table("lonely", table(clinic(6).assign(label="ill")))
+    client.add_tables("lonely", table(clinic(6).assign(label="ill")))
     with pytest.raises(GatewayError, match="two classes"):
         client.train("lonely")
     assert "lonely" not in [model.name for model in client.models()]

@@ -44,7 +44,8 @@ def supervise(
         with backends.record.write() as db:
             key = replace_key(db, "admin", _LOCAL_KEY)
         backends.record.close()
-        sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-")))
+        short = None if len(tempfile.gettempdir()) < 60 else "/tmp"  # a socket's path has about 100 bytes
+        sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-", dir=short)))
         stack = Services(listener, sockets, () if temporary else ("preprocess-quick", "features-quick"), expected)
         held.callback(stack.stop)
         url = f"http://127.0.0.1:{port}"

@@ -13,8 +13,9 @@ from overread.tables import cells
 from overread.tables.names import some_of
 
 MAX_CLASSES = 500
+_FEW_CLASSES = 20
 
-_POSITIVE = {"1", "yes", "positive", "pos", "malignant", "case", "ill", "sick", "disease", "abnormal", "present"}
+_POSITIVE = {"+", "1", "yes", "positive", "pos", "malignant", "case", "ill", "sick", "disease", "abnormal", "present"}
 _NEGATIVE = {"0", "no", "negative", "neg", "benign", "control", "well", "healthy", "normal", "absent", "none"}
 
 
@@ -41,6 +42,8 @@ def find_classes(labels: Sequence[str], plan: Plan, typed: bool) -> Labels:
     listed = some_of([spellings[key] for key in keys], 40)
     if len(keys) < 2:
         raise CannotTrain(f"Training needs cases of at least two classes, and there is {listed or 'none'}.")
+    if typed and len(keys) > max(_FEW_CLASSES, len(labels) / 2):
+        raise CannotTrain(f"Most of the {len(keys)} labels occur once. The column must hold classes, not measurements.")
     if len(keys) > MAX_CLASSES:
         raise CannotTrain(f"There are {len(keys)} labels, over the limit of {MAX_CLASSES}. Is that column an id?")
     if plan.ordered is not None:

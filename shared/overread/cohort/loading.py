@@ -7,7 +7,7 @@ from typing import Any
 from overread.arrays import Array
 from overread.cases import Case, sift
 from overread.errors import CannotTrain
-from overread.gathering import Gathered, gather_files, gather_tables
+from overread.gathering import Gathered, find_tables, gather_files, gather_tables
 from overread.measuring import measure
 from overread.modality import Modality
 
@@ -25,7 +25,7 @@ def load_cohort(
     """The usable cases, and their blocks unless they are rows."""
     paths = [given for given in inputs if isinstance(given, str | Path)]
     if modality.takes_rows:
-        gathered = gather_tables(paths, modality, label, id_column)
+        gathered = gather_tables(find_tables(paths, modality), label, id_column)
     else:
         gathered = gather_files(paths, modality, labels, label, id_column)
     gathered.add(case for given in inputs if not isinstance(given, str | Path) for case in given)

@@ -17,7 +17,7 @@ from overread.tables.names import match_names, some_of
 UNSEEN_CATEGORY = -1.0
 MAX_CATEGORIES = 100
 
-_YES_OR_NO = {"1": "yes", "0": "no"}
+_OTHER_WORD = {"1": "yes", "0": "no", "m": "male", "f": "female", "male": "m", "female": "f"}
 _MOSTLY = 0.8
 _MUCH = 0.4  # of the model's reliance
 _BATCH = 10  # rows, from which a shift is looked for
@@ -81,12 +81,13 @@ class Columns(Part):
             raise Rejected(case.table or case.source, "missing-column", cause, case.source)
         row = []
         for key, levels, binary in zip(keys, indices, self._zero_or_one, strict=True):
-            value = cells.value(case.measurements[key or ""])
+            cell = case.measurements[key or ""]
+            value = cell if cell == "-" and "-" in levels else cells.value(cell)
             if value is None:
                 row.append(np.nan)
             elif levels:
                 word = cells.category(value)
-                row.append(levels.get(word, levels.get(_YES_OR_NO.get(word, word), UNSEEN_CATEGORY)))
+                row.append(levels.get(word, levels.get(_OTHER_WORD.get(word, word), UNSEEN_CATEGORY)))
             elif isinstance(value, str) and cells.category(value) in ("yes", "no") and binary:
                 row.append(float(cells.category(value) == "yes"))
             elif isinstance(value, str):
@@ -169,6 +170,8 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
             continue
         counts = Counter(column)
         meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
+        if "-" in counts and any(str(cell).startswith("+") for cell in meanings):
+            meanings["-"] = "-"
         levels, codes, note = _learn_column(meanings, counts)
         if note:
             notes.append(f"Column {name!r} {note}")

@@ -33,6 +33,7 @@ class Grid:
 
     rows: Iterator[list[str]]
     delimiter: str | None
+    ends_in_a_cell: bool = False  # with no line break after it
 
 
 def read_grid(file: File) -> Grid:
@@ -103,4 +104,4 @@ def _delimited(name: str, data: bytes) -> Grid:
     delimiter = delimiter if regularity(delimiter) else ","
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
         raise _too_large(name)
-    return Grid(rows(delimiter), delimiter)
+    return Grid(rows(delimiter), delimiter, not text.endswith(("\n", "\r")))

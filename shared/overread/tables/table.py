@@ -45,7 +45,8 @@ class Table:
         """A column as it was typed, or all gaps for None."""
         if name is None:
             return [None] * self.length
-        return [None if cells.is_missing(text) else text for text in self._cells(name)]
+        signs = "+" in self._cells(name)
+        return [None if cells.is_missing(text) and not (signs and text == "-") else text for text in self._cells(name)]
 
     def values(self, names: Iterable[str]) -> dict[str, Sequence[Value]]:
         """Columns as numbers, text and gaps. A column's own numbers settle its decimal mark if they can."""
@@ -57,6 +58,8 @@ class Table:
         if marks != {","} and (plain := cells.plain_numbers(self._cells(name))):
             return plain
         meanings = self._meanings(name, set(self._cells(name)), marks)
+        if not any(isinstance(meaning, float) for meaning in meanings.values()):
+            meanings["-"] = "-"  # beside a plus it is a result; the model's columns decide
         return [meanings[text] for text in self._cells(name)]
 
     def _meanings(self, name: str, texts: set[str], marks: set[str]) -> dict[str, Value]:
@@ -107,7 +110,17 @@ def read_table(file: File) -> Table:
         length += len(some)
     if not length:
         raise Rejected(file.name, "empty-table", "the table has no rows under its header.")
-    return Table(file.name, columns, length, faults, grid.delimiter)
+    table = Table(file.name, columns, length, faults, grid.delimiter)
+    if grid.ends_in_a_cell and _is_cut(*table.texts(named[width - 1])[::-1][:_ROWS_AT_ONCE]):
+        faults[length - 1] = "ends in half a word, so the file may be cut off. Complete the row."
+    return table
+
+
+def _is_cut(last: str | None, *others: str | None) -> bool:
+    """Whether a column's last cell is only the start of one of its words."""
+    if last is None or last in others or not last.isalpha() or cells.category(last) in ("yes", "no", "m", "f"):
+        return False
+    return any(other and other.startswith(last) for other in others)
 
 
 def _header_index(rows: list[list[str]]) -> int:

@@ -112,6 +112,17 @@ def test_a_wrong_argument_is_named(train, plan):
         train(clinic(), **plan)
 
 
+def test_a_minus_beside_a_plus_is_a_result_and_not_a_gap(train):
+    model = train(clinic().replace({"ill": "+", "well": "-", "yes": "++", "no": "-"}), classifier="lda")
+    assert (model.summary.classes, model.summary.positive) == (["+", "-"], "+")
+    assert model.read({**ROW, "smoker": "-", "age": "-"})[0].imputed == ["age"]
+
+
+def test_measurements_are_no_labels(train):
+    with pytest.raises(overread.CannotTrain, match="must hold classes"):
+        train(clinic(), label="glucose")
+
+
 def test_one_class_cannot_train(train):
     with pytest.raises(overread.CannotTrain, match="two classes"):
         train(clinic().assign(label="ill"))

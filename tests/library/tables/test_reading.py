@@ -80,8 +80,9 @@ def test_a_bad_file_is_named_with_its_cause(name, content, cause):
         entries(content, name)
 
 
-def test_a_cut_off_row_is_rejected_and_the_others_are_kept():
-    *whole, cut = entries(CLEAN[:-9].encode())
+@pytest.mark.parametrize("lost", [3, 9])
+def test_a_cut_off_row_is_rejected_and_the_others_are_kept(lost):
+    *whole, cut = entries(CLEAN[:-lost].encode())
     assert [case.source for case in whole] == ["A1", "A2"]
     assert (cut.source, "cut off" in str(cut)) == ("A3", True)
 

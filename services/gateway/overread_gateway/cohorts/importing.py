@@ -13,9 +13,8 @@ from starlette.datastructures import UploadFile
 
 from overread.cases import Case, File
 from overread.errors import WrongCall
-from overread.gathering import Gathered
+from overread.gathering import gather_tables
 from overread.modality import find_modality
-from overread.tables.rows import labelled_rows
 from overread_client import schemas as s
 from overread_gateway import bodies, intake
 from overread_gateway.cohorts.queries import find_cohort, members_of, present_cases
@@ -81,19 +80,18 @@ def add_row(gateway: Context, name: str, row: s.LabelledRow) -> s.Case:
         return _present(db, cohort.id, case_id)
 
 
-def add_table(gateway: Context, name: str, columns: s.TableColumns, file: File) -> s.Import:
+def add_tables(gateway: Context, name: str, columns: s.TableColumns, files: Sequence[File]) -> s.Import:
     cohort = _cohort_for(gateway.record, name, rows=True)
-    rows, gathered = labelled_rows(file, columns.label, columns.id_column), Gathered()
-    gathered.add(rows.entries)
+    gathered = gather_tables(files, columns.label, columns.id_column)
     ids, keyed = [], _keyed(gathered.cases)
     for chunk in chunks(gathered.cases):
         some = list(islice(keyed, len(chunk)))
         with gateway.record.write() as db:
             ids += _add_rows(db, cohort, some)
-            if rows.id_column:
-                db.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(id_column=rows.id_column))
+            if gathered.id_column:
+                db.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(id_column=gathered.id_column))
     rejected = [error.reading for error in gathered.rejected]
-    return s.Import(cases=ids, unlabelled=gathered.unlabelled, rejected=rejected, id_column=rows.id_column)
+    return s.Import(cases=ids, unlabelled=gathered.unlabelled, rejected=rejected, id_column=gathered.id_column)
 
 
 def _keyed(rows: Sequence[Case]) -> Iterator[tuple[str, Case]]:

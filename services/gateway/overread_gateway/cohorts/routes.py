@@ -2,7 +2,6 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import delete, select
 from starlette.concurrency import run_in_threadpool
 
-from overread.errors import WrongCall
 from overread.results import Status
 from overread_client import schemas as s
 from overread_gateway import bodies
@@ -63,12 +62,11 @@ async def add_case(name: Name, gateway: Gateway, request: Request) -> s.Case:
 
 
 @router.post("/cohorts/{name}/tables", dependencies=ADD, openapi_extra=bodies.documented(s.TableColumns))
-async def add_table(name: Name, gateway: Gateway, request: Request) -> s.Import:
-    """Add each labelled row of a CSV, TSV or Excel file. Sending a table again adds nothing."""
-    async with bodies.form_body(request, s.TableColumns) as (columns, files):
-        if len(files) > 1:
-            raise WrongCall("Send one table at a time.")
-        return await run_in_threadpool(importing.add_table, gateway, name, columns, await bodies.in_memory(files[0]))
+async def add_tables(name: Name, gateway: Gateway, request: Request) -> s.Import:
+    """Add each labelled row of CSV, TSV or Excel files. Sending them again adds nothing."""
+    async with bodies.form_body(request, s.TableColumns) as (columns, uploads):
+        files = [await bodies.in_memory(upload) for upload in uploads]
+        return await run_in_threadpool(importing.add_tables, gateway, name, columns, files)
 
 
 @router.delete("/cohorts/{name}/cases/{id}", status_code=204, dependencies=TRAIN)
