@@ -40,7 +40,7 @@ def test_an_odds_ratio_has_woolfs_interval_and_copies_do_not_narrow_it():
     reach = np.exp(1.959964 * np.sqrt(1 / 30 + 1 / 70 + 1 / 15 + 1 / 85))
     for copies in (1, 4):
         X, y, groups = (np.repeat(each, copies, axis=0) for each in (exposed[:, None] * 1.0, ill, np.arange(200)))
-        [odds], _ = log_odds(MixtureOfExperts(1, C=1e6).freeze(X, y), X, y, groups, 1, ridge=1e-6)
+        [odds], _ = log_odds(MixtureOfExperts(1, C=1e6).freeze(X, y), X, y, groups, 1)
         expected = 30 * 85 / (70 * 15) * np.array([1, 1 / reach, reach])
         assert [*dict(odds.ratio(np.ones(1))).values()] == pytest.approx(expected, rel=0.01)
 
@@ -50,7 +50,7 @@ def test_the_experts_and_the_gates_intervals_cover_the_truth():
     for seed in range(25):
         frame = subgroups(4000, seed)
         X, y = frame[list("abc")].to_numpy(), frame.label.to_numpy()
-        experts, [gate] = log_odds(MixtureOfExperts(C=20).freeze(X, y), X, y, np.arange(4000), 1, ridge=0.05)
+        experts, [gate] = log_odds(MixtureOfExperts(C=20).freeze(X, y), X, y, np.arange(4000), 1)
         side = int(np.sign(gate.weights[0]))
         for odds, truth in zip([*experts[::side], gate], [[0, 2, 0], [0, -1, 1.5], [4 * side, 0, 0]], strict=True):
             ratios = map(odds.ratio, np.eye(3))

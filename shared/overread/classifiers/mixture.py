@@ -77,4 +77,5 @@ class MixtureOfExperts(Classifier):
         weights = min(fits, key=lambda fit: fit.fun).x.reshape(shape)
         weights[..., :-1] /= spread
         weights[..., -1] -= weights[..., :-1] @ centre
-        return Mixture(weights[:, 0].T, weights[:, 1:].transpose(2, 0, 1))
+        scale = np.append(spread, 1) ** 2
+        return Mixture(weights[:, 0].T, weights[:, 1:].transpose(2, 0, 1), penalty * scale, pooling * scale)

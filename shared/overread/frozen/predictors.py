@@ -84,12 +84,14 @@ class Mixture(Step):
     """log P(class | x) = log sum over experts e of gate(e | x) * expert_e(class | x).
 
     `gate` is (inputs + 1, experts) and `experts` is (inputs + 1, experts, classes); the last row
-    of each is the intercept.
+    of each is the intercept. `ridge` and `pooling` are the fit's penalties on each row, which its intervals need.
     """
 
     kind = "mixture"
     gate: Array
     experts: Array
+    ridge: Array
+    pooling: Array
 
     def __call__(self, X: Array) -> Array:
         experts = log_softmax(np.tensordot(X, self.experts[:-1], 1) + self.experts[-1])

@@ -47,7 +47,7 @@ def _risk_factors(model: Model, columns: Columns, encoder: Encode, cohort: Cohor
         f"({subset.fits} fits). --set subset=true trains on a subset that is chosen inside the folds.",
     )
     regression = MixtureOfExperts(n_experts=1, C=_NO_PENALTY, n_init=1).freeze(X, cohort.y)
-    [odds], _ = log_odds(regression, X, cohort.y, cohort.groups, positive, 1 / _NO_PENALTY)
+    [odds], _ = log_odds(regression, X, cohort.y, cohort.groups, positive)
     caption = (
         f"Of the class “{model.summary.positive}”, from one logistic regression on all variables, with 95% intervals. "
         "They describe the cohort, whichever classifier the model uses."
@@ -87,7 +87,7 @@ def _mixture(model: Model, columns: Columns, cohort: Cohort, mixture: Mixture) -
     ):
         return
     kept = next((r.columns for r in reducers if isinstance(r, Take)), np.arange(features.shape[1]))
-    of_experts, of_gate = log_odds(mixture, features[:, kept], cohort.y, cohort.groups, model.positive, ridge=0.5)
+    of_experts, of_gate = log_odds(mixture, features[:, kept], cohort.y, cohort.groups, model.positive)
     caveat = "The fit is penalised and was chosen on these cases, so the intervals are approximate."
     for title, subject, scores in (
         (

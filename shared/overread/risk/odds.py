@@ -29,13 +29,11 @@ class LogOdds:
         return Estimate(value=value, low=low, high=high)
 
 
-def log_odds(
-    mixture: Mixture, X: Array, y: Array, groups: Array, positive: int, ridge: float
-) -> tuple[list[LogOdds], list[LogOdds]]:
+def log_odds(mixture: Mixture, X: Array, y: Array, groups: Array, positive: int) -> tuple[list[LogOdds], list[LogOdds]]:
     """Each expert's log odds of the positive class, and the gate's of each later expert against the first.
 
-    The covariance is the inverse of the observed information (Louis's formula) plus `ridge`, the
-    fit's penalty. Where groups hold several cases, the variance that their likeness adds is added.
+    The covariance is the inverse of the observed information (Louis's formula) plus the fit's
+    penalty. Where groups hold several cases, the variance that their likeness adds is added.
     """
     design, ill = np.column_stack([X, np.ones(len(X))]), y == positive
     experts = (mixture.experts[..., positive] - mixture.experts[..., 1 - positive]).T
@@ -54,8 +52,12 @@ def log_odds(
     curvature[:, count:, count:] += (own * gate[:, None] - gate[:, :, None] * gate[:, None])[:, 1:, 1:]
     sides = range(2 * count - 1)
     information = np.block([[(design.T * curvature[:, s, t]) @ design for t in sides] for s in sides])
-    sizes, axes = np.linalg.eigh(information + block_diag(*[ridge * np.eye(width)] * len(sides)))
-    covariance = axes / np.maximum(sizes, ridge / 10) @ axes.T
+    apart, ridge, pooling = own - 1 / count, np.diag(mixture.ridge), np.diag(mixture.pooling)
+    penalty = block_diag(
+        (np.kron(own, ridge) + np.kron(apart, pooling)) / 2, np.kron(apart[1:, 1:], ridge + pooling)
+    )  # a log odds is the difference of two penalised weights
+    sizes, axes = np.linalg.eigh(information + penalty)
+    covariance = axes / np.maximum(sizes, mixture.ridge.min() / 10) @ axes.T
     if len(np.unique(groups)) < len(groups):
         each = (score[:, :, None] * design[:, None]).reshape(len(X), -1)
         totals = coo_array((np.ones(len(X)), (groups, np.arange(len(X))))) @ each
