@@ -5,18 +5,21 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.modalities.vessels.field import Frame, fit_within
-from overread.modalities.vessels.inputs import X_RAY, Source
+from overread.modalities.vessels.inputs import Source
 from overread.modalities.vessels.scene import Scene
 
 _LONGEST_SIDE, _SEARCH_SIDE = 1536, 256
 _WIDEST = 1 / 13  # a vessel's diameter, in sides of the picture
 _SHORTEST_TREE = 1 / 6
 _LEAST_DEPTH = 0.04  # the share of the light that a filled vessel takes
-# Of the strongest edges, the share that must be vessel walls. A face or a scan has most of its edges elsewhere.
-_LEAST_EXPLAINED = 0.5
+# Clutter is the strength of what is no vessel, against the vessels'. A face or a scan has much of it,
+# and so has a frame without contrast. A picture that is not known to be an angiogram must be clearer.
+_MOST_CLUTTER, _MOST_CLUTTER_IN_DOUBT = 0.55, 0.4
+_LEAST_SLENDER = 15  # the largest tree's extent, in its greatest widths
 
 
-def look_at_angiogram(source: Source, wanted_frame: int | None) -> Scene:
+def look_at_angiogram(source: Source, wanted_frame: int | None, certain: bool) -> Scene:
+    """`certain` is whether DICOM or the user says that this is an angiogram."""
     count = len(source.frames)
     if wanted_frame and wanted_frame > count:
         raise source.rejection("no-such-frame", f"there is no frame {wanted_frame}. Choose one from 1 to {count}.")
@@ -27,16 +30,19 @@ def look_at_angiogram(source: Source, wanted_frame: int | None) -> Scene:
     inside = _exposed(grey)
     if source.mask and not inside.any():
         inside = ~inside
-    mask, clarity = _segment(grey, inside)
+    mask, clutter = _segment(grey, inside)
     vessels = frame.cut(source.mask.vessels).astype(np.float32) / 255 if source.mask else mask.astype(np.float32)
-    is_x_ray = source.dicom_modality in X_RAY
-    if not source.mask and not (mask.any() and (is_x_ray or _explained(grey, mask, inside) > _LEAST_EXPLAINED)):
-        if is_x_ray:
-            raise source.rejection("no-vessels", "no filled vessel was found. Give a run that shows the contrast.")
-        cause = "this looks like neither a fundus photo nor an angiogram. Give one of those, with dark vessels."
-        raise source.rejection("wrong-kind-of-image", cause)
+    if not source.mask:
+        if certain and clutter > _MOST_CLUTTER:
+            raise source.rejection("no-vessels", "no filled vessel stands out. Give a run that shows the contrast.")
+        if not certain and (clutter > _MOST_CLUTTER_IN_DOUBT or _slenderness(mask) < _LEAST_SLENDER):
+            cause = (
+                "this looks like neither a fundus photo nor an angiogram with dark vessels. "
+                "If it is one, say which with --set image=fundus or image=angiogram."
+            )
+            raise source.rejection("wrong-kind-of-image", cause)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    return Scene(frame, picture, inside, max(grey.shape), vessels, clarity, cine_frame=number)
+    return Scene(frame, picture, inside, max(grey.shape), vessels, 1 - clutter, cine_frame=number)
 
 
 def best_filled(frames: Array) -> int:
@@ -57,19 +63,25 @@ def _grey(frame: Array) -> Array:
 
 def _exposed(grey: Array) -> Array:
     """All but the black that surrounds the picture."""
-    black = np.pad(grey <= 8, 4, constant_values=True).astype(np.uint8)
+    black = np.pad(grey <= 8 + min(np.percentile(grey[::4, ::4], 2), 20), 4, constant_values=True).astype(np.uint8)
     wide = cv2.morphologyEx(black, cv2.MORPH_OPEN, np.ones((round(_WIDEST * max(grey.shape)) | 1,) * 2, np.uint8))
     return np.asarray(cv2.dilate(wide, np.ones((9, 9), np.uint8))[4:-4, 4:-4] == 0)
+
+
+def _density(grey: Array) -> Array:
+    """Shadows multiply, so they add up in the logarithm. The offset keeps the noise of dark parts small."""
+    return np.asarray(np.log(grey.astype(np.float32) + 20))
 
 
 def _shadows(grey: Array) -> tuple[Array, Array]:
     """How much darker each pixel is than its surroundings, and how much of that is shaped like a tube."""
     side = max(grey.shape)
     finest = max(1.0, side / 512)
-    density = np.log(grey.astype(np.float32) + 20)
+    density = _density(grey)
     calm = cv2.GaussianBlur(density, (0, 0), finest)
     window = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(_WIDEST * side) | 1,) * 2)
-    depth = cv2.morphologyEx(calm, cv2.MORPH_BLACKHAT, window)
+    rim = len(window)  # black, so that a collimator's band along the border is an edge and no shadow
+    depth = cv2.morphologyEx(np.pad(calm, rim), cv2.MORPH_BLACKHAT, window)[rim:-rim, rim:-rim]
     tubes = np.zeros_like(depth)
     for sigma in np.geomspace(1.3 * finest, _WIDEST * side / 4, 5):
         level = cv2.GaussianBlur(density, (0, 0), sigma)
@@ -83,13 +95,13 @@ def _shadows(grey: Array) -> tuple[Array, Array]:
 
 
 def _segment(grey: Array, inside: Array) -> tuple[Array, float]:
-    """The mask, and from 0 to 1 how far the vessels stand out of the background."""
+    """The mask, and its clutter from 0 to 1."""
     if not inside.any():
-        return inside, 0.0
+        return inside, 1.0
     depth, ridges = _shadows(grey)
     ridges *= inside
     strong, noise = np.percentile(ridges[inside], [99.8, 60])
-    faint = (ridges > max(0.16 * strong, 3 * noise, _LEAST_DEPTH / 2)).astype(np.uint8)
+    faint = (ridges > max(0.22 * strong, 3 * noise, _LEAST_DEPTH / 2)).astype(np.uint8)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(faint)
     kept = np.zeros(len(stats), bool)
     kept[regions[ridges > max(0.55 * strong, 5 * noise, _LEAST_DEPTH)]] = True
@@ -101,13 +113,18 @@ def _segment(grey: Array, inside: Array) -> tuple[Array, float]:
     floor = cv2.dilate(depth * cores, near)
     mask = (floor > 0) & (depth > 0.5 * floor) | (cores > 0) & (depth > 0.2 * floor)
     mask = cv2.medianBlur((mask & inside).astype(np.uint8), 3) > 0
-    if not mask.any() or mask.all():
-        return np.zeros_like(mask), 0.0
-    return mask, float(np.clip(1 - depth[~mask].mean() / depth[mask].mean(), 0, 1))
+    wide = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(max(grey.shape) / 50) | 1,) * 2)
+    elsewhere = inside & (cv2.dilate(mask.astype(np.uint8), wide) == 0)
+    if not mask.any() or not elsewhere.any():
+        return mask, 1.0
+    level = cv2.GaussianBlur(_density(grey), (0, 0), max(grey.shape) / 340)
+    bright = cv2.morphologyEx(level, cv2.MORPH_TOPHAT, wide)
+    rivals = max(np.percentile(bright[inside], 99.5), np.percentile(ridges[elsewhere], 99))
+    return mask, float(min(1, rivals / max(np.percentile(ridges[mask], 90), 1e-6)))
 
 
-def _explained(grey: Array, mask: Array, inside: Array) -> float:
-    level = cv2.GaussianBlur(np.log(grey.astype(np.float32) + 20), (0, 0), max(grey.shape) / 340)
-    edges = (cv2.Sobel(level, -1, 1, 0) ** 2 + cv2.Sobel(level, -1, 0, 1) ** 2) * inside
-    reach = np.ones((round(max(grey.shape) / 60) | 1,) * 2, np.uint8)
-    return float(edges[cv2.dilate(mask.astype(np.uint8), reach) > 0].sum() / edges.sum())
+def _slenderness(mask: Array) -> float:
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    depths = cv2.distanceTransform((regions == largest).astype(np.uint8), cv2.DIST_L2, 5)
+    return float(np.hypot(*stats[largest, 2:4]) / (2 * depths.max()))

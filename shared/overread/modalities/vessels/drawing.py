@@ -7,7 +7,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.modalities.vessels.curves import tangents
-from overread.modalities.vessels.indices import ZONE_B, ZONE_C
+from overread.modalities.vessels.landmarks import ZONE_B, ZONE_C
 from overread.modalities.vessels.inputs import OwnMask
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.tracing import Segment

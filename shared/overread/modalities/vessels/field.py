@@ -10,6 +10,7 @@ from overread.arrays import Array
 SURVEY_SIDE = 384
 _WHITE = 243  # a page or a screenshot around the photo
 _STEPS_PER_OCTAVE = 24  # the scale is rounded, so that copies of a photo land on one pixel grid
+_DEEPEST = 10  # units: where the ground is flatter than a retina's, the darkest vessels set the unit
 _RIM_PX = 2  # half-lit pixels at the field's edge
 _BACKGROUND_SIGMA = 1 / 40  # in field diameters: several times the widest vessel
 
@@ -62,6 +63,9 @@ class Frame:
 
 
 def resize(image: Array, size: tuple[int, int]) -> Array:
+    """Halving comes first, which is quick, and takes a photo and its half-size copy through the same steps."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1] and not (image.shape[0] | image.shape[1]) % 2:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_CUBIC)
 
 
@@ -147,8 +151,9 @@ def local_contrast(picture: Array, inside: Array, diameter_px: float) -> tuple[A
     contrast = picture - background
     background += 12  # grey levels: keeps the noise of a nearly black colour small
     contrast /= background
-    unit = float(np.abs(contrast[::2, ::2, 1][inside[::2, ::2]]).mean())
-    contrast *= 0.5 / max(unit, 0.004)
+    green = contrast[::2, ::2, 1][inside[::2, ::2]]
+    unit = float(np.abs(green).mean())
+    contrast *= 0.5 / max(unit, float(np.percentile(green[::3], 0.3)) / -_DEEPEST, 0.004)
     return cv2.copyTo(np.clip(contrast, -5, 5, out=contrast), inside.astype(np.uint8)), unit
 
 

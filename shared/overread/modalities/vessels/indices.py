@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from overread.arrays import Array
-from overread.modalities.vessels.landmarks import Disc
+from overread.modalities.vessels.landmarks import ZONE_B, Disc
 from overread.modalities.vessels.tracing import Segment
 
-ZONE_B, ZONE_C = (2, 3), (2, 5)  # in disc radii from its centre: 0.5 to 1, and 0.5 to 2 diameters from its margin
 BRANCHING_COEFFICIENTS = {"artery": 0.88, "vein": 0.95}  # Knudtson et al. (2003)
 _BIG = 6
 _BOXES_ACROSS = (8, 16, 32, 64, 128)

@@ -9,6 +9,8 @@ from overread.arrays import Array
 from overread.modalities.vessels.field import local_contrast, resize
 from overread.modalities.vessels.networks import log_odds, probability
 
+ZONE_B, ZONE_C = (2, 3), (2, 5)  # in disc radii from its centre: 0.5 to 1, and 0.5 to 2 diameters from its margin
+
 _DIAMETER_PX = 320  # of the field, as the network was trained
 _WIDER = 4  # its surroundings are wider than the disc
 _SURE_DISC, _SURE_FOVEA = 0.8, 0.5

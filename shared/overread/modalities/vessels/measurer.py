@@ -53,9 +53,9 @@ def _look(source: Source, options: VesselOptions) -> Scene:
     if options.image == "fundus" and is_x_ray:
         raise quality.not_a_fundus(source)
     if options.image == "angiogram" or is_x_ray:
-        return look_at_angiogram(source, options.frame)
+        return look_at_angiogram(source, options.frame, certain=True)
     in_colour = source.frames.ndim == 4 and not quality.is_grey(source.frames[0])
-    if options.image == "fundus" or in_colour or source.disc or source.dicom_modality == "OP":
+    if options.image == "fundus" or in_colour or source.disc or source.dicom_modality in ("OP", "XC"):
         return look_at_fundus(source)
     try:
         if (red_free := look_at_fundus(source)).disc:
@@ -63,7 +63,7 @@ def _look(source: Source, options: VesselOptions) -> Scene:
     except Rejected as rejected:
         if rejected.code == "too-blurred" and len(source.frames) == 1:
             raise
-    return look_at_angiogram(source, options.frame)
+    return look_at_angiogram(source, options.frame, certain=False)
 
 
 def _thumbnail(scene: Scene) -> Array:

@@ -12,7 +12,7 @@ _STRIDE = 32  # of the coarsest level, which the input's sides must be multiples
 
 
 @cache
-def _session(name: str) -> onnxruntime.InferenceSession:
+def session(name: str) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1  # cases are measured side by side, one on each core
@@ -25,7 +25,7 @@ def log_odds(name: str, contrast: Array) -> Array:
     height, width = contrast.shape[:2]
     padded = np.zeros((1, 3, height + -height % _STRIDE, width + -width % _STRIDE), np.float32)
     padded[0, :, :height, :width] = contrast.transpose(2, 0, 1)
-    return np.asarray(_session(name).run(None, {"contrast": padded})[0][0, :, :height, :width])
+    return np.asarray(session(name).run(None, {"contrast": padded})[0][0, :, :height, :width])
 
 
 def probability(odds: Array) -> Array:

@@ -15,7 +15,7 @@ from overread.modalities.vessels.inputs import Source
 
 _DARKEST = 25  # of 255
 _SHARPNESS_DIAMETER_PX = 672
-_BLURRED, _SHARP = 0.2, 0.45
+_BLURRED, _SHARP = 0.28, 0.6
 
 
 @dataclass(frozen=True)

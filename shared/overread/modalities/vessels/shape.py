@@ -11,7 +11,8 @@ from scipy.ndimage import median_filter
 from overread.arrays import Array
 from overread.modalities.vessels.curves import arc_lengths, slope, smooth, tangents
 
-_LEAST_TURN = np.deg2rad(10)  # a bend that turns back by less is noise, and starts no new turn
+_LEAST_TURN = np.deg2rad(15)  # a bend that turns back by less is noise, and starts no new turn
+_TIGHTEST_WAVE = 4  # diameters: a tube cannot wind much faster, so such wiggles are noise
 _REFERENCE_DIAMETERS = 12  # the stretch that says how wide a vessel should be
 
 
@@ -69,12 +70,13 @@ def shape_of(path: Array, radii: Array, trend: float) -> Shape:
         beading=radius.amplitude / np.sqrt(2) / radii.mean(),
         path=Swing.of(sideways, max(arc_lengths(course)[-1], 1) / steps),
         radius=radius,
-        tortuosity_density=tortuosity_density(path),
+        tortuosity_density=tortuosity_density(path, 2 * radii.mean()),
     )
 
 
-def tortuosity_density(path: Array) -> float:
+def tortuosity_density(path: Array, diameter: float) -> float:
     """Grisan, Foracchia and Ruggeri (2008): (n - 1) / n / L * sum(arc / chord - 1) over the n turns of a path."""
+    path = smooth(path, _TIGHTEST_WAVE * diameter)
     steps = path[1:] - path[:-1]
     headings = np.cumsum(np.angle(steps[1:] * steps[:-1].conj()))
     cuts = np.array([0, *(index + 1 for index in _reversals(headings)), len(path) - 1])

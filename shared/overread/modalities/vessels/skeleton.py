@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from overread.arrays import Array
+from overread.modalities.vessels.thinning import thinned
 
+_ARM = 15  # pixels, over which a heading is taken
 _STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
@@ -20,17 +21,36 @@ class Skeleton:
     points: Array
     depths: Array
     branches: list[list[int]]
+    mask: Array
+
+    def covers(self, starts: Array, ends: Array) -> Array:
+        """Whether each straight line runs inside the mask, as it does where one vessel hides another."""
+        lines = starts[:, None] + (ends - starts)[:, None] * np.linspace(0, 1, 16)
+        return np.asarray(self.mask[lines.imag.round().astype(int), lines.real.round().astype(int)].mean(axis=1) > 0.8)
 
 
-def thin(mask: Array, skipped: Array | None = None) -> Skeleton:
-    """The graph of a boolean mask, less the pixels that are `skipped` and the spurs that rough walls cause."""
-    lines = np.pad(skeletonize(mask) if skipped is None else skeletonize(mask) & ~skipped, 1)  # type: ignore[no-untyped-call]
+def thin(mask: Array, arteries: Array | None, skipped: Array | None) -> Skeleton:
+    """The graph of a boolean mask, less the pixels that are `skipped` and the spurs that rough walls cause.
+
+    Arteries are thinned apart from the rest, as an artery and a vein often touch along their length.
+    """
+    points, depths, branches = np.empty(0, complex), np.empty(0), []
+    for part in [mask] if arteries is None else [mask & arteries, mask & ~arteries]:
+        its_points, its_depths, its_branches = _graph(part, skipped)
+        branches += [[pixel + len(points) for pixel in branch] for branch in its_branches]
+        points, depths = np.append(points, its_points), np.append(depths, its_depths)
+    return Skeleton(points, depths, branches, mask)
+
+
+def _graph(mask: Array, skipped: Array | None) -> tuple[Array, Array, list[list[int]]]:
+    lines = thinned(mask) if skipped is None else thinned(mask) & ~np.pad(skipped, 1)
     rows, columns = np.divmod(np.flatnonzero(lines), lines.shape[1])
     depths = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[rows, columns]
     branches = _walk(_neighbours(lines, rows, columns))
+    points = columns - 1 + 1j * (rows - 1)
     for _ in range(2):
-        branches = _spliced(_without_spurs(branches, depths))
-    return Skeleton(columns - 1 + 1j * (rows - 1), depths, branches)
+        branches = _spliced(_without_spurs(branches, depths), points)
+    return points, depths, branches
 
 
 def _neighbours(lines: Array, rows: Array, columns: Array) -> list[list[int]]:
@@ -77,15 +97,19 @@ def _without_spurs(branches: list[list[int]], depths: Array) -> list[list[int]]:
     return [branch for branch in branches if not is_spur(branch)]
 
 
-def _spliced(branches: list[list[int]]) -> list[list[int]]:
-    """Where just two branches meet, they become one."""
+def _spliced(branches: list[list[int]], points: Array) -> list[list[int]]:
+    """Where just two branches meet, they become one, unless they meet in a V: those are two vessels."""
     meeting = _by_end(branches)
     for pixel, pair in meeting.items():
         if len(pair) == 2 and pair[0] is not pair[1]:
             first, second = pair
             if first[-1] != pixel:
                 first.reverse()
-            first += second[1:] if second[0] == pixel else second[-2::-1]
+            onward = second[1:] if second[0] == pixel else second[-2::-1]
+            back, ahead = points[[first[-_ARM:][0], onward[:_ARM][-1]]] - points[pixel]
+            if (back * ahead.conjugate()).real > 0:
+                continue
+            first += onward
             far = meeting[first[-1]]
             far[:] = [first if each is second else each for each in far]
             second.clear()

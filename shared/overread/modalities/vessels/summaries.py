@@ -100,9 +100,9 @@ def _checks(scene: Scene, no_disc: str) -> dict[str, float | str]:
 
 
 def _mean(values: Sequence[float], segments: Sequence[Segment], why_none: str) -> float | str:
-    """Weighted by length, so that a twig that comes or goes hardly moves it."""
+    """Weighted by area, so that a twig that comes or goes hardly moves it."""
     known = np.isfinite(values)
-    weights = np.array([segment.shape.length for segment in segments])
+    weights = np.array([segment.shape.length * segment.shape.diameter for segment in segments])
     return float(np.average(np.array(values)[known], weights=weights[known])) if known.any() else why_none
 
 

@@ -12,13 +12,22 @@ from overread.modalities.vessels.inputs import OwnMask
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.shape import Narrowing, Shape, narrowing_of, shape_of
 from overread.modalities.vessels.skeleton import thin
-from overread.modalities.vessels.tree import Course, courses_of, order_from_disc, order_from_trunks
-from overread.modalities.vessels.walls import Normals, half_depth_radii, lumen_radii, mask_walls, sampler
+from overread.modalities.vessels.tree import Course, courses_of
+from overread.modalities.vessels.orders import order_from_disc, order_from_trunks
+from overread.modalities.vessels.walls import (
+    Normals,
+    half_depth_radii,
+    lumen_radii,
+    mask_walls,
+    sampler,
+    spline_sampler,
+)
 
 # In field diameters, so that the geometry does not depend on the camera's pixels.
 _SHORTEST = 1 / 30
+_GAP = 1 / 30
 _NOISE = 1 / 60  # the wavelength under which a wiggle is noise
-_TREND = 1 / 3  # and over which it is the vessel's course, or its taper
+_TREND = 1 / 4  # and over which it is the vessel's course, or its taper
 _LEAST_MEASURED = 0.25  # of a segment's points must show both walls
 
 
@@ -49,16 +58,21 @@ def trace(scene: Scene, own: OwnMask | None) -> tuple[list[Segment], Array]:
     if disc := scene.disc:
         centre = (round(disc.centre.real), round(disc.centre.imag))
         skipped = cv2.circle(np.zeros(scene.inside.shape, np.uint8), centre, round(disc.radius), 1, -1) > 0
-    skeleton = thin(scene.vessels > 0.5, skipped)
+    skeleton = thin(scene.vessels > 0.5, _arteries(scene), skipped)
     pixels = (skeleton.points.imag.astype(int), skeleton.points.real.astype(int))
-    courses = courses_of(skeleton, np.zeros(len(skeleton.points)) if scene.votes is None else scene.votes[pixels])
-    if scene.disc:
-        order_from_disc(courses, scene.disc)
-    elif scene.is_angiogram:
-        order_from_trunks(courses)
-    least = _SHORTEST * scene.field_diameter
+    votes = np.zeros(len(skeleton.points)) if scene.votes is None else scene.votes[pixels]
+    least, gap = _SHORTEST * scene.field_diameter, _GAP * scene.field_diameter
+    courses = courses_of(skeleton, votes, gap)
     courses = [c for c in courses if c.clear.sum() > 5 and len(c.points) > max(least, 5 * c.depths.mean())]
+    if scene.disc:
+        order_from_disc(courses, scene.disc, skeleton, gap)
+    elif scene.is_angiogram:
+        order_from_trunks(courses, skeleton, gap)
     return _measured(courses, scene, own) if courses else [], skeleton.points
+
+
+def _arteries(scene: Scene) -> Array | None:
+    return None if scene.votes is None else cv2.GaussianBlur(scene.votes * scene.vessels, (5, 5), 1) > 0
 
 
 def _measured(courses: list[Course], scene: Scene, own: OwnMask | None) -> list[Segment]:
@@ -68,7 +82,7 @@ def _measured(courses: list[Course], scene: Scene, own: OwnMask | None) -> list[
     walls = _split(mask_walls(_normals(lines), mask).T, lines)
     lines = [_centred(line, both, noise) for line, both in zip(lines, walls, strict=True)]
     normals = _normals(lines)
-    light = sampler(scene.picture[..., 1])
+    light = (spline_sampler if scene.is_angiogram else sampler)(scene.picture[..., 1])
     if own:
         radii = mask_walls(normals, mask).mean(axis=0)
     elif scene.is_angiogram:

@@ -6,7 +6,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from overread.arrays import Array
 
@@ -15,8 +15,8 @@ Sampler = Callable[[Array], Array]
 _OUTWARDS = np.linspace(0, 1, 20)  # shares of a normal's reach
 _BACKGROUND = slice(16, None)  # of those
 _ROWS_AT_ONCE = 32000  # OpenCV's limit
-_LEVELS = (0.25, 0.5, 0.75)
-_BLURS_PX = np.arange(0.4, 2.5, 0.1)
+_LEVELS = (0.5, 0.1, 0.25, 0.75, 0.9)  # of a shadow's depth
+_BLURS_PX = np.arange(0.4, 2.5, 0.02)
 
 
 def sampler(image: Array, place: Sampler | None = None) -> Sampler:
@@ -29,6 +29,11 @@ def sampler(image: Array, place: Sampler | None = None) -> Sampler:
         return np.vstack([cv2.remap(pixels, m, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for m in some])  # type: ignore[call-overload]
 
     return sample
+
+
+def spline_sampler(image: Array) -> Sampler:
+    """Slower, but the blur that it adds does not depend on where a point falls between pixels."""
+    return lambda points: np.asarray(map_coordinates(image, (points.imag, points.real), np.float32, mode="nearest"))
 
 
 @dataclass(frozen=True)
@@ -64,22 +69,21 @@ def half_depth_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: 
 def lumen_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, clear: Array) -> Array:
     """Radii in a projection, where a round lumen is 15% wider than its shadow is at half depth.
 
-    The widths at three depths choose, for the whole picture, the blur and whether the shadows are round or flat.
+    The widths at five depths choose, for the whole picture, the blur and whether the shadows are round or flat.
     """
     seen = _radii(normals, light, mask, along_px, _LEVELS)
     usable = seen[:, clear & np.isfinite(seen).all(axis=0)]
     if not usable.size:
-        return np.asarray(seen[1])
+        return np.asarray(seen[0])
     # Noise is averaged out among points of like width, before it can hide the profile's shape.
-    alike = np.array_split(usable[:, np.argsort(usable[1])], min(8, usable.shape[1]), axis=1)
-    low, half, high = np.array([np.median(each, axis=1) for each in alike]).T
+    alike = np.array_split(usable[:, np.argsort(usable[0])], min(8, usable.shape[1]), axis=1)
+    half, *others = np.array([np.median(each, axis=1) for each in alike]).T
 
     def misfit(shadow: Array) -> float:
-        outer, inner = (np.interp(half, shadow[2], shadow[row]) for row in (1, 3))
-        return float((abs(outer - low) + abs(inner - high)).sum())
+        return float(abs(np.array([np.interp(half, shadow[1], row) for row in shadow[2:]]) - others).sum())
 
-    best = min(_shadows(), key=misfit)
-    return np.asarray(np.interp(seen[1], best[2], best[0], left=np.nan, right=np.nan))
+    best = min((blur * shadow for shadow in _shadows() for blur in _BLURS_PX), key=misfit)
+    return np.asarray(np.interp(seen[0], best[1], best[0], left=np.nan, right=np.nan))
 
 
 def _radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, levels: tuple[float, ...]) -> Array:
@@ -105,14 +109,12 @@ def _crossing(profiles: Array, start: Array) -> Array:
 
 @cache
 def _shadows() -> list[Array]:
-    """For each shape and blur, rows of the true radius and of the shadow's half width at each of the levels."""
-    step = 0.05
-    radii, across = np.geomspace(0.25, 64, 48), np.arange(0.5, 1500) * step
-    flat = np.clip((radii[:, None] - across) / step + 0.5, 0, 1)
+    """For each shape under a blur of 1, rows of the true radius and of the shadow's half width at each level."""
+    step = 0.04
+    radii, across = np.geomspace(0.7, 120, 80)[:, None], np.arange(0.5, 3200) * step
     tables = []
-    for shape in (np.sqrt(np.maximum(0, 1 - (across / radii[:, None]) ** 2)), flat):
-        for blur in _BLURS_PX:
-            shadows = cv2.GaussianBlur(shape, (0, 1), blur / step, sigmaY=1e-3, borderType=cv2.BORDER_REFLECT)
-            widths = [np.interp([-level for level in _LEVELS], -row / row[0], across) for row in shadows]
-            tables.append(np.vstack([radii, np.transpose(widths)]))
+    for shape in (np.sqrt(np.maximum(0, 1 - (across / radii) ** 2)), np.clip((radii - across) / step + 0.5, 0, 1)):
+        shadows = gaussian_filter1d(shape, 1 / step, axis=1)
+        widths = [np.interp([-level for level in _LEVELS], -row / row[0], across) for row in shadows]
+        tables.append(np.hstack([radii, widths]).T)
     return tables
