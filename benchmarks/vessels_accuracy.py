@@ -145,7 +145,8 @@ def main() -> None:
         for part, some in (("whole photo", moved[:, whole]), ("groups", moved[:, ~whole])):
             some = some[~np.isnan(some)]
             print(
-                f"{name}, {part}: {(some < 0.05).sum()} of {some.size} under 5%, median {np.median(some):.1%}, worst {some.max():.1%}"
+                f"{name}, {part}: {(some < 0.05).sum()} of {some.size} under 5%,",
+                f"median {np.median(some):.1%}, worst {some.max():.1%}",
             )
     print("eye's side:", sides(args.data))
 

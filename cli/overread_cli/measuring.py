@@ -154,7 +154,8 @@ def write_sheet(results: Sequence[Measurement], out: Path) -> Path:
         picture = next((path.relative_to(out).as_posix() for path in pictures), None)
         quality = result.measurements.get("quality")
         if picture or result.problem:
-            score, problem = quality if isinstance(quality, float) else None, result.problem and result.problem.detail
+            score = quality if isinstance(quality, float) else None
+            problem = result.problem.detail if result.problem else None
             tiles.append(Tile(result.source, picture, score, len(result.missing), problem))
     (out / SHEET).write_text(contact_sheet(tiles), encoding="utf-8", errors="replace")
     return out / SHEET

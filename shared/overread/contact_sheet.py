@@ -46,4 +46,5 @@ def _figure(tile: Tile) -> str:
         picture = f'<a href="{address}"><img src="{address}" alt="{escape(tile.source)}" loading="lazy"></a>'
     notes = [tile.problem, tile.quality is not None and f"quality {tile.quality:.2f}"]
     caption = f"<b>{escape(tile.source)}</b>" + "".join(f"<span>{escape(note)}</span>" for note in notes if note)
-    return f'<figure class="{"problem" if tile.problem else "done"}">{picture}<figcaption>{caption}</figcaption></figure>\n'
+    state = "problem" if tile.problem else "done"
+    return f'<figure class="{state}">{picture}<figcaption>{caption}</figcaption></figure>\n'

@@ -48,7 +48,8 @@ def read_dicom(file: File) -> DicomImages:
 
 
 def _frames(file: File, dataset: "Dataset") -> Array:
-    from pydicom.pixels import apply_color_lut, get_decoder
+    from pydicom.pixels.decoders.base import get_decoder
+    from pydicom.pixels.processing import apply_color_lut
     from pydicom.uid import ImplicitVRLittleEndian
 
     if "PixelData" not in dataset:

@@ -1,12 +1,15 @@
 import csv
+import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from tests.samples import clinic, portrait
 from tests.stacks import Home
+from tests.vessel_samples import fundus
 
 
 @pytest.fixture
@@ -40,3 +43,25 @@ def test_a_table_is_shown_as_it_is_understood_and_its_text_stays_text(home, tmp_
     assert [result["measurements"]["glucose"] for result in results] == [5, -2]
     rows = list(csv.DictReader((tmp_path / "out/measurements.csv").read_text().splitlines()))
     assert [(row["source"], row["glucose"]) for row in rows] == [("'=1+1", "5.0"), ("b", "-2.0")]
+
+
+def test_vessels_keep_reasons_show_the_worst_first_and_notice_a_new_companion(home, tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    fundus().save(photos / "a sharp #1.png")
+    fundus().filter(ImageFilter.GaussianBlur(1.5)).save(photos / "b soft.png")
+    portrait().save(photos / "c <face>.png")
+    sharp, soft, face = home.json("measure", "vessels", photos, "--out", photos, status=1)
+    assert set(sharp["artifacts"]) == {"overlay", "mask", "arteries_veins", "segments"}
+    assert set(sharp["missing"]) == {name for name, value in sharp["measurements"].items() if value is None}
+    rows = list(csv.DictReader((photos / "measurements.csv").read_text().splitlines()))
+    assert (rows[0]["crae_um"], sharp["missing"]["all_diameter_um"] in rows[0]["missing"]) == ("", True)
+    assert (rows[2]["status"], rows[2]["problem"]) == ("rejected", face["problem"]["detail"])
+    sheet = (photos / "contact_sheet.html").read_text()
+    assert re.findall(r"<b>.*/(.*?)</b>", sheet) == ["c &lt;face&gt;.png", "b soft.png", "a sharp #1.png"]
+    shown = [photos / unquote(address) for address in re.findall(r'src="(.*?)"', sheet)]
+    assert shown == [Path(result["artifacts"]["overlay"]) for result in (soft, sharp)]
+
+    (photos / "b soft.disc.json").write_text('{"x": 100, "y": 290, "diameter": 77}')
+    again, corrected, _ = home.json("measure", "vessels", photos, "--out", photos, status=1)
+    assert (again, corrected["measurements"]["disc_diameter_px"]) == (sharp, 77)

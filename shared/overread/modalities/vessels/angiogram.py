@@ -104,10 +104,10 @@ def _segment(grey: Array, inside: Array) -> tuple[Array, float]:
     faint = (ridges > max(0.22 * strong, 3 * noise, _LEAST_DEPTH / 2)).astype(np.uint8)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(faint)
     kept = np.zeros(len(stats), bool)
-    kept[regions[ridges > max(0.55 * strong, 5 * noise, _LEAST_DEPTH)]] = True
+    kept[regions[ridges > max(0.55 * strong, 5 * noise, _LEAST_DEPTH)].astype(int)] = True
     kept &= np.hypot(*stats[:, 2:4].T) > _SHORTEST_TREE * max(grey.shape)
     kept[0] = False
-    cores = kept[regions].astype(np.uint8)
+    cores = kept[regions.astype(int)].astype(np.uint8)
     # A core is narrower than its vessel, which reaches out to half of its depth.
     near = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(max(grey.shape) / 80) | 1,) * 2)
     floor = cv2.dilate(depth * cores, near)

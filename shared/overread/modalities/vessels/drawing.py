@@ -7,8 +7,8 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.modalities.vessels.curves import tangents
-from overread.modalities.vessels.landmarks import ZONE_B, ZONE_C
 from overread.modalities.vessels.inputs import OwnMask
+from overread.modalities.vessels.landmarks import ZONE_B, ZONE_C
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.tracing import Segment
 from overread.results import NOTICE
@@ -22,25 +22,25 @@ _COLOURS: dict[str | None, tuple[Colour, ...]] = {
     "vein": ((30, 70, 255), (0, 230, 255), (175, 150, 255)),
     None: (_GREEN, (0, 230, 255), _GREY),
 }
-_LEAST_SIDE = 672
+_LEAST_SIDE = 600
 _NUMBERED = 30  # of the longest segments
 _BITS = 4  # of a drawn position's fraction
 
 
 def masks(scene: Scene, own: OwnMask | None) -> dict[str, bytes]:
     frame = scene.frame
-    mask = (
-        own.vessels
-        if own
-        else cv2.threshold(frame.paste(cv2.convertScaleAbs(scene.vessels, alpha=255)), 127, 255, 0)[1]
-    )
+    mask = own.vessels if own else _binary(frame.paste(cv2.convertScaleAbs(scene.vessels, alpha=255)))
     pictures = {"mask.png": cv2.imencode(".png", mask)[1].tobytes()}
     if scene.votes is not None:
         kinds = own.kinds if own and own.kinds is not None else frame.paste((scene.votes > 0).astype(np.uint8) * 255)
-        arteries = mask & cv2.threshold(kinds, 127, 255, 0)[1]
+        arteries = mask & _binary(kinds)
         colours = cv2.merge([mask & ~arteries, np.zeros_like(mask), arteries])  # OpenCV writes blue first
         pictures["arteries_veins.png"] = cv2.imencode(".png", colours)[1].tobytes()
     return pictures
+
+
+def _binary(levels: Array) -> Array:
+    return cv2.threshold(levels, 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def overlay(scene: Scene, segments: Sequence[Segment]) -> bytes:
@@ -51,8 +51,8 @@ def overlay(scene: Scene, segments: Sequence[Segment]) -> bytes:
         for radii in (*ZONE_B, ZONE_C[1]):
             canvas.circle(disc.centre, radii * disc.radius, _GREY)
         inwards = 1 if disc.centre.real < scene.inside.shape[1] / 2 else -1
-        for name, radii in (("A", 1.5), ("B", 2.5), ("C", 4)):
-            canvas.text(name, disc.centre + inwards * radii * disc.radius, _WHITE)
+        for name, away in (("A", 1.5), ("B", 2.5), ("C", 4)):
+            canvas.text(name, disc.centre + inwards * away * disc.radius, _WHITE)
     if scene.fovea is not None:
         canvas.lines([scene.fovea + scene.field_diameter / 60 * np.array([-1, 1]) * way for way in (1, 1j)], _GREEN)
     for segment in reversed(segments):
@@ -77,7 +77,7 @@ class _Canvas:
     def __init__(self, scene: Scene) -> None:
         picture = cv2.flip(scene.picture, 1) if scene.frame.mirrored else scene.picture
         self._mirror_at = picture.shape[1] - 1 if scene.frame.mirrored else None
-        self._zoom = 1 if max(picture.shape) >= _LEAST_SIDE * 0.9 else 2
+        self._zoom = 1 if max(picture.shape) >= _LEAST_SIDE else 2
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         grey = cv2.convertScaleAbs(grey, alpha=190 / max(np.percentile(grey[::8, ::8], 99), 1))
         self._pixels = cv2.cvtColor(cv2.resize(grey, None, fx=self._zoom, fy=self._zoom), cv2.COLOR_GRAY2RGB)
@@ -85,7 +85,7 @@ class _Canvas:
 
     def _placed(self, points: Array, bits: int = _BITS) -> Array:
         x = points.real if self._mirror_at is None else self._mirror_at - points.real
-        return np.rint(((np.stack([x, points.imag], -1) + 0.5) * self._zoom - 0.5) * 2**bits).astype(np.int32)
+        return np.asarray(np.rint(((np.stack([x, points.imag], -1) + 0.5) * self._zoom - 0.5) * 2**bits), np.int32)
 
     def lines(self, paths: Sequence[Array], colour: Colour) -> None:
         thinned = [self._placed(np.append(path[:-1:3], path[-1])) for path in paths]

@@ -77,7 +77,7 @@ def fit_within(image: Array, side: int) -> Array:
 
 
 def leans_left(survey: Array) -> bool:
-    """Whether the light lies to the left. Such a photo is measured as its mirror image, so that both give one result."""
+    """Whether the light lies to the left. Such a photo is measured mirrored, so that both ways give one result."""
     light = (survey[..., 1].astype(np.float32) ** 4).sum(axis=0)
     return bool(light @ np.linspace(-1, 1, len(light)) < 0)
 
@@ -123,7 +123,7 @@ def inside_of(field: Field, frame: Frame, picture: Array) -> Array:
 
     lit = cv2.medianBlur(_brightest(picture), 3) > field.threshold
     inside = (filled(1.004) & lit) | filled(0.94)
-    return np.asarray(cv2.erode(inside, np.ones((3, 3), np.uint8), iterations=_RIM_PX) > 0)
+    return np.asarray(cv2.erode(inside.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=_RIM_PX) > 0)
 
 
 def smooth_inside(image: Array, inside: Array, sigma_px: float) -> Array:

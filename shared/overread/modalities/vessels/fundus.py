@@ -22,7 +22,7 @@ from overread.modalities.vessels.scene import Scene
 
 # A field is measured at one of three diameters, so that cameras of like resolution are measured alike.
 # Each entry is the least diameter in the photo, and the diameter that it is brought to.
-_SCALES_PX = ((1050, 1408), (760, 896), (0, 672))
+_SCALES_PX = ((1050, 1408), (760, 896), (0, 640))
 _LEAST_FIELD_PX = 240
 _LEANING = 0.2  # log odds in favour of a vessel, which gave the best Dice on the training splits
 _SPECK = 1 / 110  # in field diameters: the side of the smallest area that is kept
@@ -75,5 +75,5 @@ def _segment(picture: Array, inside: Array, diameter: int) -> tuple[Array, Array
     vessels = probability(vessel + _LEANING) * inside
     _, regions, stats, _ = cv2.connectedComponentsWithStats((vessels > 0.5).astype(np.uint8))
     specks = stats[:, cv2.CC_STAT_AREA] < (_SPECK * diameter) ** 2
-    vessels[specks.take(regions)] = 0.45
+    vessels[specks.take(np.asarray(regions, np.int32))] = 0.45
     return vessels, np.tanh(artery / 2), unit

@@ -65,7 +65,7 @@ def gather(picture: Array, inside: Array, vessels: Array, contrast: float, diame
         has_surround=bool(inside.mean() < 0.95),
         has_disc=has_disc,
         sureness=float(np.mean(possible > 0.8)) if possible.size else 0.0,
-        reach=float(max((np.hypot(*box) for box in boxes), default=0) / diameter),
+        reach=max((abs(complex(*box)) for box in boxes), default=0) / diameter,
         coverage=float(np.mean(gaps < 4)),
         sharpness=_sharpness(picture[..., 1], mask, inside, _SHARPNESS_DIAMETER_PX / diameter),
     )

@@ -37,7 +37,7 @@ def thin(mask: Array, arteries: Array | None, skipped: Array | None) -> Skeleton
     points, depths, branches = np.empty(0, complex), np.empty(0), []
     for part in [mask] if arteries is None else [mask & arteries, mask & ~arteries]:
         its_points, its_depths, its_branches = _graph(part, skipped)
-        branches += [[pixel + len(points) for pixel in branch] for branch in its_branches]
+        branches += [np.add(branch, len(points)).tolist() for branch in its_branches]
         points, depths = np.append(points, its_points), np.append(depths, its_depths)
     return Skeleton(points, depths, branches, mask)
 
@@ -53,28 +53,34 @@ def _graph(mask: Array, skipped: Array | None) -> tuple[Array, Array, list[list[
     return points, depths, branches
 
 
-def _neighbours(lines: Array, rows: Array, columns: Array) -> list[list[int]]:
-    """A diagonal step counts only where no two straight steps make it, or each stair would be a junction."""
+def _neighbours(lines: Array, rows: Array, columns: Array) -> Array:
+    """(8, pixels) indices, or -1.
+
+    A diagonal step counts only where no two straight steps make it, or each stair would be a junction.
+    """
     index = np.full(lines.shape, -1, np.int32)
     index[rows, columns] = np.arange(len(rows))
     steps = [index[rows + down, columns + right] for down, right in _STRAIGHT]
     for down, right in _DIAGONAL:
         around = lines[rows + down, columns] | lines[rows, columns + right]
         steps.append(np.where(around, -1, index[rows + down, columns + right]))
-    table = np.sort(np.array(steps).T, axis=1)[:, :3:-1]
-    return [row[:count] for row, count in zip(table.tolist(), (table >= 0).sum(axis=1).tolist(), strict=True)]
+    return np.array(steps)
 
 
-def _walk(neighbours: list[list[int]]) -> list[list[int]]:
+def _walk(neighbours: Array) -> list[list[int]]:
+    exists = neighbours >= 0
+    on_the_way = exists.sum(axis=0) == 2
+    # A pixel on the way has two neighbours, so their sum less the last pixel is the next.
+    sums = np.where(on_the_way, (neighbours * exists).sum(axis=0), -1).tolist()
+    starts, ways = np.nonzero((exists & ~on_the_way).T)
     branches, arrivals = [], set()
-    for start, around in enumerate(neighbours):
-        for first in around if len(around) != 2 else ():
-            if (start, first) in arrivals:
-                continue
-            branch = [start, first]
-            while len(ahead := neighbours[branch[-1]]) == 2:
-                branch.append(ahead[ahead[0] == branch[-2]])
-            arrivals.add((branch[-1], branch[-2]))
+    for last, here in zip(starts.tolist(), neighbours[ways, starts].tolist(), strict=True):
+        if (last, here) not in arrivals:
+            branch = [last, here]
+            while sums[here] >= 0:
+                last, here = here, sums[here] - last
+                branch.append(here)
+            arrivals.add((here, last))
             branches.append(branch)
     return branches
 

@@ -9,11 +9,11 @@ from overread.arrays import Array
 from overread.modalities.vessels import GROUPS
 from overread.modalities.vessels.curves import evenly, smooth, tangents
 from overread.modalities.vessels.inputs import OwnMask
+from overread.modalities.vessels.orders import order_from_disc, order_from_trunks
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.shape import Narrowing, Shape, narrowing_of, shape_of
 from overread.modalities.vessels.skeleton import thin
 from overread.modalities.vessels.tree import Course, courses_of
-from overread.modalities.vessels.orders import order_from_disc, order_from_trunks
 from overread.modalities.vessels.walls import (
     Normals,
     half_depth_radii,
