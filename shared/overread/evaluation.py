@@ -15,6 +15,7 @@ from overread.model import Model
 from overread.plan import Judging
 from overread.results import Evaluation
 from overread.tables.names import some_of
+from overread.tables.shifts import find_shifts
 from overread.validation.comparing import compare
 from overread.validation.groups import equal_pairs, join_groups
 from overread.validation.metrics import figures
@@ -99,7 +100,7 @@ def evaluate_measured(
     found, rows, _ = ranked[0]
     ordered = model.summary.validation.kappa.value is not None
     tested = figures(classes, y, groups, ours, found.plausible[rows[kept]], ordered)
-    notes += model.columns.shifts(cases) if model.columns else []
+    notes += [shift.warning for shift in find_shifts(model.columns, cases)] if model.columns else []
     unknown = int(np.isin(rows[kept], list(found.reasons)).sum())
     return Evaluation(**dict(tested), unknown=unknown, comparisons=comparisons, notes=notes)
 

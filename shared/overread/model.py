@@ -25,6 +25,7 @@ from overread.plan import Judging, checked
 from overread.results import Evidence, Reading, Summary
 from overread.study import Study
 from overread.tables.columns import Columns
+from overread.tables.shifts import find_shifts, with_shifts
 
 Input = str | Path | Case | Mapping[str, Value]
 
@@ -90,11 +91,12 @@ class Model(Part):
         entries = list(self._entries(inputs))
         X, rejected = self.columns.encode(entries) if self.columns else self._measure(entries)
         findings = self.findings(X, self.answer(X, asked), self._confirmed) if len(X) else iter(())
-        warnings = self.columns.shifts(entries) if self.columns else []
+        if self.columns:
+            findings = with_shifts(self.columns, X, findings, find_shifts(self.columns, entries))
         return [
             rejected[place].reading
             if place in rejected
-            else Reading(source=entry.source, status="done", warnings=warnings, **next(findings))
+            else Reading(source=entry.source, status="done", **next(findings))
             for place, entry in enumerate(entries)
         ]
 

@@ -65,6 +65,16 @@ def test_a_column_that_has_shifted_throughout_a_batch_is_named(model, saved):
     assert warning.startswith("age has shifted")
 
 
+def test_a_shifted_batch_makes_unknown_what_would_pass_alone(model, saved):
+    new = clinic(60, seed=1).assign(glucose=lambda frame: frame.glucose + 70)
+    readings = model.read(saved(new))
+    alone = [model.read(row)[0].unknown for row in new.to_dict("records")]
+    caught = [reading for reading, unknown in zip(readings, alone, strict=True) if reading.unknown and not unknown]
+    assert caught
+    assert all(reading.unknown for reading, value in zip(readings, new.glucose, strict=True) if value > 170)
+    assert all(reading.reason.startswith("glucose has shifted") for reading in caught)
+
+
 def test_a_small_class_is_pooled_and_never_certain(train):
     frame = clinic(400)
     frame.loc[:3, ["glucose", "label"]] = [[400 + n, "rare"] for n in range(4)]

@@ -20,8 +20,6 @@ MAX_CATEGORIES = 100
 _OTHER_WORD = {"1": "yes", "0": "no", "m": "male", "f": "female", "male": "m", "female": "f"}
 _MOSTLY = 0.8
 _MUCH = 0.4  # of the model's reliance
-_BATCH = 10  # rows, from which a shift is looked for
-_SHIFT = 0.18  # of mean rank, about two thirds of a standard deviation
 # How far past the cohort's range a value may lie, in shares of that range. Lab values have long upper tails.
 _BELOW, _ABOVE = 0.25, 1.0
 
@@ -124,23 +122,6 @@ class Columns(Part):
             gaps = [self.names[column] for column in np.argsort(-reliance) if np.isnan(X[row, column])]
             found.setdefault(int(row), []).append(f"The model leans on {some_of(gaps, 3)}, and that is missing")
         return {row: ". ".join(reasons[:5]) + "." for row, reasons in found.items()}
-
-    def shifts(self, entries: Sequence[Case | Rejected]) -> list[str]:
-        """The columns whose values, throughout a batch, lie well above or below the cohort's."""
-        if len(entries) < _BATCH:
-            return []
-        X = self.encode(entries[:: 1 + len(entries) // 1000])[0]
-        found = []
-        for index, shares in enumerate(self.percentiles(X).T):
-            if (known := ~np.isnan(shares)).sum() >= _BATCH:
-                chance = 4 * np.sqrt((1 / known.sum() + 1 / self.cases) / 12)  # standard errors of a mean rank
-                if abs(shares[known].mean() - 0.5) > max(_SHIFT, min(chance, 0.45)):
-                    found.append(
-                        f"{self.names[index]} has shifted in this batch: its median is "
-                        f"{np.median(X[known, index]):g}, and the cohort's {self.quantiles[50, index]:g}. "
-                        "Check its unit, its assay and who was tested."
-                    )
-        return found
 
     @cached_property
     def _limits(self) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from sqlalchemy import insert
 from overread.cases import Case
 from overread.errors import Rejected
 from overread.plan import Judging
+from overread.tables.shifts import Shift, find_shifts, with_shifts
 from overread_gateway.intake import case_row
 from overread_gateway.models.queries import Version
 from overread_gateway.readings.queries import Json, as_json
@@ -21,7 +22,7 @@ from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.shelf import Shelf
 
 Entry = Case | Rejected
-_Asked = tuple[Version, Judging, tuple[str, ...]]  # the last are the warnings of the rows' own batch
+_Asked = tuple[Version, Judging, tuple[Shift, ...]]  # shifts are those of the table that the rows came in
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,9 @@ class RowBatcher:
     async def read(self, version: Version, judging: Judging, entries: Sequence[Entry]) -> list[Json]:
         """A finished, durable reading for each entry. A long table lets others in between its pieces."""
         done, columns = [], self._shelf.model(version.id).columns
-        warnings = await asyncio.to_thread(columns.shifts, entries) if columns and len(entries) > 1 else ()
+        shifts = await asyncio.to_thread(find_shifts, columns, entries) if columns and len(entries) > 1 else ()
         for some in chunks(entries):
-            waiting = _Waiting((version, judging, tuple(warnings)), some, asyncio.get_running_loop().create_future())
+            waiting = _Waiting((version, judging, shifts), some, asyncio.get_running_loop().create_future())
             self._waiting.append(waiting)
             self._arrived.set()
             done += await waiting.answer
@@ -71,12 +72,13 @@ class RowBatcher:
                 each.answer.set_result(its_own)
 
     def _read(
-        self, version: Version, judging: Judging, warnings: Sequence[str], entries: Sequence[Entry]
+        self, version: Version, judging: Judging, shifts: Sequence[Shift], entries: Sequence[Entry]
     ) -> list[Json]:
         model = self._shelf.model(version.id)
         assert model.columns is not None
         X, rejected = model.columns.encode(entries)
-        findings = iter(self._classifying.findings(version.id, X, judging) if len(X) else ())
+        answered = self._classifying.findings(version.id, X, judging) if len(X) else []
+        findings = with_shifts(model.columns, X, answered, shifts)
         case_rows, reading_rows, asked = [], [], judging.model_dump()
         ids = zip(new_ids(len(entries)), new_ids(len(entries)), strict=True)
         for place, (entry, (case_id, reading_id)) in enumerate(zip(entries, ids, strict=True)):
@@ -85,7 +87,7 @@ class RowBatcher:
             case_rows.append(case_row(case_id, model.summary.modality, case, status))
             reading_rows.append({
                 "id": reading_id, "case_id": case_id, "model_id": version.id, "judging": asked, "status": status,
-                "finding": None if place in rejected else next(findings) | {"warnings": warnings},
+                "finding": None if place in rejected else next(findings),
                 "problem": rejected[place].problem.model_dump() if place in rejected else None,
             })  # fmt: skip
         with self._record.write() as db:

@@ -1,0 +1,77 @@
+"""A modality from another package, and a classify of its own for one kind."""
+
+import subprocess
+import sys
+
+import grpc
+import numpy as np
+import pytest
+
+from overread import File
+from overread_runtime.packing import pack_matrix
+from overread_runtime.stubs.classify_pb2 import AnswerRequest
+from overread_runtime.stubs.classify_pb2_grpc import ClassifyStub
+from tests.stacks import running_stack
+
+NOTES = """
+import os
+import numpy as np
+from overread.modality import Block, Modality, Prepared
+
+NAMES = ("length", "vowels")
+NOTES = Modality("notes", (".note",), __name__, __name__, blocks=(Block("counts", int(os.environ["VERSION"]), NAMES),))
+
+def preprocess(case, options):
+    text = case.files[0].read()
+    return Prepared({"counts": np.array([len(text), text.count(b"a")])})
+
+def search_space(options, shape):
+    from overread.validation.spaces import variable_space
+    return variable_space("counts", shape)
+
+measure = lambda block, arrays, options: arrays[block]
+view = lambda name, blocks: blocks[name].astype(float)
+view_names = lambda name: NAMES
+duplicates = lambda blocks: np.empty((0, 2), int)
+"""
+
+
+@pytest.fixture
+def settings(tmp_path):
+    (tmp_path / "site/notes-1.dist-info").mkdir(parents=True)
+    (tmp_path / "site/notes.py").write_text(NOTES)
+    (tmp_path / "site/notes-1.dist-info/METADATA").write_text("Name: notes\nVersion: 1\n")
+    (tmp_path / "site/notes-1.dist-info/entry_points.txt").write_text("[overread.modalities]\nnotes = notes:NOTES\n")
+    for number in range(12):
+        (tmp_path / "cohort" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "cohort" / "ab"[number % 2] / f"{number}.note").write_text("ab"[number % 2] * (10 + number))
+    return {"PYTHONPATH": str(tmp_path / "site"), "VERSION": "1"}
+
+
+def test_another_packages_modality_works_and_a_new_block_version_needs_retraining(tmp_path, settings):
+    note = File("new.note", b"a" * 15)
+    with running_stack(tmp_path, "embedded", **settings) as stack, stack.client() as client:
+        stack.run("train", "notes", tmp_path / "cohort", "--name", "notes", "--classifier", "lda")
+        assert client.read("notes", note).candidates[0].label == "a"
+    with running_stack(tmp_path, "embedded", **settings | {"VERSION": "2"}) as stack, stack.client() as client:
+        assert "Train the model again" in client.read("notes", note).problem.detail
+        stack.run("train", "notes", "--name", "notes", "--classifier", "lda", "--live")
+        assert client.read("notes", note).candidates[0].label == "a"
+
+
+def test_one_kind_can_have_its_own_classify(tmp_path, wdbc, tmp_path_factory):
+    address = f"unix:{tmp_path_factory.mktemp('s') / 'lda'}"
+    with running_stack(tmp_path, "embedded") as stack:
+        stack.run("train", "table", wdbc, "--name", "breast", "--classifier", "lda")
+    env = stack.env | {"OVERREAD_CLASSIFY_ADDRESS": address}
+    with subprocess.Popen([sys.executable, "-m", "overread_classify"], env=env) as classify:
+        try:
+            with running_stack(tmp_path, "embedded", OVERREAD_CLASSIFY_ADDRESSES=f'{{"lda": "{address}"}}') as stack:
+                [usual] = [process for process in stack.processes("overread_classify") if process.pid != classify.pid]
+                usual.suspend()
+                assert len(stack.json("read", "breast", wdbc)) == 569
+                usual.resume()
+            with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError, match="NOT_FOUND"):
+                ClassifyStub(channel).Answer(AnswerRequest(model_id="x", inputs=pack_matrix(np.ones((1, 3)))))
+        finally:
+            classify.terminate()
