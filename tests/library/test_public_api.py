@@ -16,7 +16,7 @@ def test_every_public_name_resolves():
     [
         ("overread.modalities.face, overread.modalities.table", ["numpy"]),
         ("overread_cli.commands.read, overread_cli.commands.train", ["numpy", "sqlalchemy", "rich"]),
-        ("overread_gateway.app", ["sklearn", "scipy", "cv2"]),
+        ("overread_gateway.app", ["sklearn", "scipy", "cv2", "httpx"]),
         ("overread_classify.server", ["sklearn", "scipy", "cv2", "rq"]),
         ("overread_features.handler, overread.modalities.face.measurer", ["sklearn", "scipy"]),
     ],
