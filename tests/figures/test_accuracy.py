@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import overread
-from overread import Case
+from overread import Case, File
 from overread.modalities.face import FACE
+from overread.modalities.face.finding import find_faces
+from overread.modalities.face.landmarks import Pyramid
+from overread.photos import read_grey
 from overread.plan import KINDS, Plan
 from overread.results import LeftOut
 from overread.training import fit_model
@@ -44,6 +47,24 @@ def test_orl_from_its_first_five_images(shown, embedded, data):
 def test_londons_uncropped_photos(shown, embedded, data):
     neutral, smiling = (sorted(data.glob(f"face/london/*/{mood}_front.jpg")) for mood in ("neutral", "smiling"))
     assert shown(share_right(embedded, "london", neutral, smiling)) >= 0.9
+
+
+def test_strangers_seldom_get_a_confident_answer(shown, data):
+    model = overread.train("face", *sorted(data.glob("face/orl/s[0-2]?/0[1-5].png")), validation="nested")
+    strangers = model.read(*sorted(data.glob("face/orl/s[34]?/*.png")))
+    assert shown(np.mean([reading.unknown for reading in strangers])) > 0.1
+    assert shown(np.mean([not each.unknown and each.candidates[0].probability > 0.8 for each in strangers])) < 0.1
+
+
+def test_the_eyes_of_unseen_people_are_found(shown, data):
+    errors = []
+    for person, *template in np.loadtxt(data / "face/london/landmarks_neutral_front.csv", delimiter=",", skiprows=57):
+        points = np.array(template[::2]) + 1j * np.array(template[1::2]) - (0.5 + 0.5j)
+        eyes = points[[[18, 22], [23, 27]]].mean(axis=1)
+        grey, _ = read_grey(File.at(data / f"face/london/{int(person):03}/neutral_front.jpg"), 1000)
+        [face] = find_faces(Pyramid(grey))
+        errors.append(np.abs(face.points[:2] - eyes).mean() / abs(eyes[1] - eyes[0]))
+    assert shown(np.mean(errors)) < 0.03
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import overread
+from tests.samples import subgroups
 
 
 def test_nhanes(shown, embedded, data):
@@ -48,3 +49,9 @@ def test_the_mixture_keeps_up_with_logistic_regression_on_nhanes(shown, data):
 def test_auto_is_near_the_best_known_figure(shown, data, table, figure, best):
     models = [overread.train("table", data / "tables" / table, seed=seed) for seed in range(5)]
     assert shown(np.mean([getattr(model.summary.validation, figure).value for model in models])) >= best - 0.015
+
+
+def test_the_mixture_is_far_ahead_on_simulated_subgroups(shown, tmp_path):
+    subgroups(3000).to_csv(tmp_path / "t.csv", index=False)
+    validation = overread.train("table", tmp_path / "t.csv", classifier="me").summary.validation
+    assert shown(validation.auc.value) > shown(validation.baselines[1].auc.value) + 0.08

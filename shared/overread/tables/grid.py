@@ -76,7 +76,7 @@ def _workbook(name: str, data: bytes) -> Grid:
 
 
 def _delimited(name: str, data: bytes) -> Grid:
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
     text = str(decoded).removeprefix("\ufeff").rstrip("\x1a\0")
     if decoded is None or re.search(r"(?s)[\0-\x08].*[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
         raise _not_a_table(name)
