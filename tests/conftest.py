@@ -2,10 +2,12 @@ import os
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from tests import samples
 from tests.stacks import running_stack
 
+threadpool_limits(1)  # the services need the other cores
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Train and validate a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,17 @@ def train(
     asked.id_column = gathered.id_column or asked.id_column
     notes = [f"Left out {rejected}" for rejected in gathered.rejected]
     left_out = LeftOut(unlabelled=gathered.unlabelled, rejected=len(notes))
-    with threadpool_limits(1):  # the matrices are small, so more BLAS threads only wait on each other
-        return fit_model(kind, gathered.cases, blocks, asked, left_out, notes)
+    return fit_model(kind, gathered.cases, blocks, asked, left_out, notes)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The matrices are small, so more BLAS threads only wait on each other: ten times slower on a busy machine."""
+    with threadpool_limits(1):
+        yield
+
+
+@_one_thread()
 def fit_model(
     modality: Modality,
     cases: Sequence[Case],
