@@ -111,7 +111,9 @@ def _segment(grey: Array, inside: Array) -> tuple[Array, float]:
     # A core is narrower than its vessel, which reaches out to half of its depth.
     near = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(max(grey.shape) / 80) | 1,) * 2)
     floor = cv2.dilate(depth * cores, near)
-    mask = (floor > 0) & (depth > 0.5 * floor) | (cores > 0) & (depth > 0.2 * floor)
+    mask = (floor > 0) & (depth > 0.5 * floor) | (cores > 0) & (
+        depth > 0.7 * cv2.dilate(depth, np.ones((3, 3), np.uint8))
+    )
     mask = cv2.medianBlur((mask & inside).astype(np.uint8), 3) > 0
     wide = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(max(grey.shape) / 50) | 1,) * 2)
     elsewhere = inside & (cv2.dilate(mask.astype(np.uint8), wide) == 0)

@@ -59,7 +59,7 @@ class Narrowing:
 
 def shape_of(path: Array, radii: Array, trend: float) -> Shape:
     """`path` has equal steps of about 1. Changes that are slower than `trend` are the vessel's course and taper."""
-    length, course = arc_lengths(path)[-1], smooth(path, trend)
+    length, course = arc_lengths(path)[-1], smooth(smooth(path, trend), trend)  # once would keep some of the swing
     sideways = ((path - course) * tangents(course).conj()).imag
     steps = len(path) - 1
     radius = Swing.of(radii - smooth(radii, trend), length / steps)

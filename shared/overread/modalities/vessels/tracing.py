@@ -16,7 +16,7 @@ from overread.modalities.vessels.skeleton import thin
 from overread.modalities.vessels.tree import Course, courses_of
 from overread.modalities.vessels.walls import (
     Normals,
-    half_depth_radii,
+    half_depth_walls,
     lumen_radii,
     mask_walls,
     sampler,
@@ -78,17 +78,19 @@ def _arteries(scene: Scene) -> Array | None:
 def _measured(courses: list[Course], scene: Scene, own: OwnMask | None) -> list[Segment]:
     noise = max(8.0, _NOISE * scene.field_diameter)
     mask = sampler(own.vessels > 0, scene.frame.to_source) if own else sampler(scene.vessels)
-    lines = [_rough(course, noise) for course in courses]
-    walls = _split(mask_walls(_normals(lines), mask).T, lines)
-    lines = [_centred(line, both, noise) for line, both in zip(lines, walls, strict=True)]
-    normals = _normals(lines)
     light = (spline_sampler if scene.is_angiogram else sampler)(scene.picture[..., 1])
+    lines = [_rough(course, noise) for course in courses]
+    rough = _normals(lines)
+    # The network's mask is steadier than a photo's walls, and an angiogram's mask is cruder than its walls.
+    walls = half_depth_walls(rough, light, mask, 1.0) if scene.is_angiogram and not own else mask_walls(rough, mask)
+    lines = [_centred(line, both, noise) for line, both in zip(lines, _split(walls.T, lines), strict=True)]
+    normals = _normals(lines)
     if own:
         radii = mask_walls(normals, mask).mean(axis=0)
     elif scene.is_angiogram:
         radii = lumen_radii(normals, light, mask, 1.0, np.concatenate([line.clear for line in lines]))
     else:
-        radii = half_depth_radii(normals, light, mask, noise / 8)
+        radii = half_depth_walls(normals, light, mask, noise / 8).mean(axis=0)
 
     kept = [
         (course, line.path, its_radii, measured)
@@ -135,7 +137,7 @@ def _rough(course: Course, noise: float) -> _Line:
 
 
 def _centred(line: _Line, walls: Array, noise: float) -> _Line:
-    """The line moved to midway between the mask's walls."""
+    """The line moved to midway between the walls."""
     found = line.clear & np.isfinite(walls).all(axis=1)
     left, right = np.where(found[:, None], walls, line.radii[:, None]).T
     path = smooth(line.path + 1j * tangents(line.path) * (left - right) / 2, noise, found + 0.02)

@@ -61,9 +61,9 @@ def mask_walls(normals: Normals, mask: Sampler) -> Array:
     return _crossing(profiles - 0.5, np.zeros(profiles.shape[:2], int)) * normals.reach
 
 
-def half_depth_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float) -> Array:
-    """Half of the dark band's width at half of its depth. A bright reflex down its middle does not matter."""
-    return _radii(normals, light, mask, along_px, (0.5,))[0]  # type: ignore[no-any-return]
+def half_depth_walls(normals: Normals, light: Sampler, mask: Sampler, along_px: float) -> Array:
+    """(2 sides, points) distances to half of the dark band's depth. A bright reflex down its middle does no harm."""
+    return np.asarray(_walls(normals, light, mask, along_px, (0.5,))[0])
 
 
 def lumen_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, clear: Array) -> Array:
@@ -71,7 +71,7 @@ def lumen_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float
 
     The widths at five depths choose, for the whole picture, the blur and whether the shadows are round or flat.
     """
-    seen = _radii(normals, light, mask, along_px, _LEVELS)
+    seen = _walls(normals, light, mask, along_px, _LEVELS).mean(axis=1)
     usable = seen[:, clear & np.isfinite(seen).all(axis=0)]
     if not usable.size:
         return np.asarray(seen[0])
@@ -86,7 +86,7 @@ def lumen_radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float
     return np.asarray(np.interp(seen[0], best[1], best[0], left=np.nan, right=np.nan))
 
 
-def _radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, levels: tuple[float, ...]) -> Array:
+def _walls(normals: Normals, light: Sampler, mask: Sampler, along_px: float, levels: tuple[float, ...]) -> Array:
     profiles = gaussian_filter1d(normals.profiles(light), along_px, axis=1, truncate=2.5)
     background = profiles[..., _BACKGROUND].mean(axis=2)
     crowded = normals.profiles(mask, _BACKGROUND).max(axis=2) > 0.5  # by another vessel
@@ -94,8 +94,8 @@ def _radii(normals: Normals, light: Sampler, mask: Sampler, along_px: float, lev
     depth = background[..., None] - profiles
     inner = np.where((normals.radii / normals.reach)[:, None] >= _OUTWARDS, depth, -np.inf)
     deepest, floor = inner.argmax(axis=2), inner.max(axis=2, keepdims=True)
-    radii = np.array([_crossing(depth - level * floor, deepest).mean(axis=0) * normals.reach for level in levels])
-    return np.where(crowded.all(axis=0), np.nan, radii)
+    walls = np.array([_crossing(depth - level * floor, deepest) * normals.reach for level in levels])
+    return np.where(crowded.all(axis=0), np.nan, walls)
 
 
 def _crossing(profiles: Array, start: Array) -> Array:
