@@ -138,7 +138,7 @@ def main() -> None:
         errors = np.array([[diameter_error(way, d, angle) for angle in ANGLES_DEG] for d in DIAMETERS_PX])
         print(
             f"worst diameter, {way}:",
-            *(f"{d} px {max(e, key=abs):+.1%}" for d, e in zip(DIAMETERS_PX, errors, strict=True)),
+            *(f"{d} px {e[abs(e).argmax()]:+.1%}" for d, e in zip(DIAMETERS_PX, errors, strict=True)),
         )
     whole = np.array([not name.startswith(("arterioles_", "venules_")) for name in GEOMETRY])
     for name, moved in changes(args.data, *COPIES).items():

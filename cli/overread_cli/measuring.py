@@ -155,7 +155,7 @@ def write_sheet(results: Sequence[Measurement], out: Path) -> Path:
         quality = result.measurements.get("quality")
         if picture or result.problem:
             score = quality if isinstance(quality, float) else None
-            problem = result.problem.detail if result.problem else None
+            problem = result.problem.detail.removeprefix(f"{result.source}: ") if result.problem else None
             tiles.append(Tile(result.source, picture, score, len(result.missing), problem))
     (out / SHEET).write_text(contact_sheet(tiles), encoding="utf-8", errors="replace")
     return out / SHEET

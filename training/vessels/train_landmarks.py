@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--seconds", type=float, default=90, help="how long to train")
+    parser.add_argument("--seconds", type=float, default=130, help="how long to train")
     args = parser.parse_args()
     unet.use_the_gpu()
     rows = list(csv.DictReader(Path(__file__).with_name("landmarks.csv").read_text().splitlines()))

@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from overread.arrays import Array
-from overread.modalities.vessels.field import Frame, fit_within
+from overread.modalities.vessels.field import Frame, fit_within, local_contrast, resize
 from overread.modalities.vessels.inputs import Source
+from overread.modalities.vessels.networks import log_odds, probability
 from overread.modalities.vessels.scene import Scene
+from overread.modalities.vessels.thinning import thinned
 
 _LONGEST_SIDE, _SEARCH_SIDE = 1536, 256
 _WIDEST = 1 / 13  # a vessel's diameter, in sides of the picture
@@ -15,6 +17,9 @@ _LEAST_DEPTH = 0.04  # the share of the light that a filled vessel takes
 # Clutter is the strength of what is no vessel, against the vessels'. A face or a scan has much of it,
 # and so has a frame without contrast. A picture that is not known to be an angiogram must be clearer.
 _MOST_CLUTTER, _MOST_CLUTTER_IN_DOUBT = 0.55, 0.4
+_PLAIN = 0.15  # clutter under which there is nothing else in the picture
+_LEAST_AGREEMENT = 0.75
+_RETINAL_DIAMETER_PX, _RETINAL_FIELD_PX = 6, 640
 _LEAST_SLENDER = 15  # the largest tree's extent, in its greatest widths
 
 
@@ -35,7 +40,7 @@ def look_at_angiogram(source: Source, wanted_frame: int | None, certain: bool) -
     if not source.mask:
         if certain and clutter > _MOST_CLUTTER:
             raise source.rejection("no-vessels", "no filled vessel stands out. Give a run that shows the contrast.")
-        if not certain and (clutter > _MOST_CLUTTER_IN_DOUBT or _slenderness(mask) < _LEAST_SLENDER):
+        if not certain and (clutter > _MOST_CLUTTER_IN_DOUBT or not _is_vascular(grey, mask, inside, clutter)):
             cause = (
                 "this looks like neither a fundus photo nor an angiogram with dark vessels. "
                 "If it is one, say which with --set image=fundus or image=angiogram."
@@ -125,8 +130,18 @@ def _segment(grey: Array, inside: Array) -> tuple[Array, float]:
     return mask, float(min(1, rivals / max(np.percentile(ridges[mask], 90), 1e-6)))
 
 
-def _slenderness(mask: Array) -> float:
+def _is_vascular(grey: Array, mask: Array, inside: Array, clutter: float) -> bool:
+    """Whether the shadows are slender, and have the two even walls that the retinal network knows. Hair has not."""
     _, regions, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
-    depths = cv2.distanceTransform((regions == largest).astype(np.uint8), cv2.DIST_L2, 5)
-    return float(np.hypot(*stats[largest, 2:4]) / (2 * depths.max()))
+    depths = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+    if np.hypot(*stats[largest, 2:4]) < _LEAST_SLENDER * 2 * depths[regions == largest].max():
+        return False
+    if clutter < _PLAIN:
+        return True
+    centrelines = thinned(mask)[1:-1, 1:-1]
+    side = round(max(grey.shape) * min(1.5, _RETINAL_DIAMETER_PX / (2 * float(np.median(depths[centrelines])))))
+    small, lit = (fit_within(each, side) for each in (grey, inside.astype(np.uint8)))
+    contrast, _ = local_contrast(cv2.cvtColor(small, cv2.COLOR_GRAY2RGB), lit > 0, _RETINAL_FIELD_PX)
+    chances = resize(probability(log_odds("vessels", contrast)[0]), (grey.shape[1], grey.shape[0]))
+    return bool(chances[centrelines].mean() > _LEAST_AGREEMENT)

@@ -1,5 +1,8 @@
 """Plane curves as arrays of complex points, x + iy."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg.lapack import dpbsv
 
@@ -33,15 +36,19 @@ def smooth(values: Array, cutoff: float, weights: Array | None = None) -> Array:
 
     Unlike a moving average it does not pull in a curve's ends, and it bridges samples of no weight.
     """
-    stiffness = (2 * np.sin(np.pi / max(cutoff, 2))) ** -4
-    trust = np.ones(len(values)) if weights is None else weights + 1e-6
-    bands = np.empty((3, len(values)))  # second differences, squared
-    bands[0], bands[1], bands[2] = 6, -4, 1
-    bands[0, 0] = bands[0, -1] = 1
-    bands[0, 1] = bands[0, -2] = 5
-    bands[1, 0] = bands[1, -2] = -2
-    bands *= stiffness
+    stiffness = (2 * math.sin(math.pi / max(cutoff, 2))) ** -4
+    trust = 1.0 if weights is None else weights + 1e-6
+    bands = _roughness(len(values)) * stiffness
     bands[0] += trust
     centred = trust * (values - values[0])
-    solved = dpbsv(bands, np.column_stack([centred.real, centred.imag]), lower=1)[1]
-    return np.asarray(values[0] + (solved[:, 0] + 1j * solved[:, 1] if np.iscomplexobj(values) else solved[:, 0]))
+    solved = dpbsv(bands, centred.view(float).reshape(len(values), -1), lower=1, overwrite_ab=1)[1]
+    return np.asarray(values[0] + solved.ravel().view(centred.dtype))
+
+
+@lru_cache(1024)
+def _roughness(count: int) -> Array:
+    """The sum of squared second differences, as the diagonal and two lower bands of its matrix."""
+    bands = np.asfortranarray(np.repeat([[6.0], [-4.0], [1.0]], count, axis=1))
+    bands[0, [0, 1, -2, -1]] = 1, 5, 5, 1
+    bands[1, [0, -2]] = -2
+    return bands

@@ -78,7 +78,7 @@ def fit_within(image: Array, side: int) -> Array:
 
 def leans_left(survey: Array) -> bool:
     """Whether the light lies to the left. Such a photo is measured mirrored, so that both ways give one result."""
-    light = (survey[..., 1].astype(np.float32) ** 4).sum(axis=0)
+    light = np.square(np.square(survey[..., 1], dtype=np.float32)).sum(axis=0)
     return bool(light @ np.linspace(-1, 1, len(light)) < 0)
 
 
@@ -164,7 +164,7 @@ def _brightest(picture: Array) -> Array:
 
 def _page(small: Array) -> Array:
     """White that reaches a corner of the picture."""
-    _, regions = cv2.connectedComponents((small.min(axis=2) > _WHITE).astype(np.uint8))
+    _, regions = cv2.connectedComponents(cv2.inRange(small, np.full(3, _WHITE + 1), np.full(3, 255)))
     corners = regions[[0, 0, -1, -1], [0, -1, 0, -1]]
     page = np.isin(regions, corners[corners > 0]).astype(np.uint8)
     return np.asarray(cv2.dilate(page, np.ones((3, 3), np.uint8)) > 0)

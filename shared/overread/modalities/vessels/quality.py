@@ -73,7 +73,7 @@ def gather(picture: Array, inside: Array, vessels: Array, contrast: float, diame
 
 def is_grey(picture: Array) -> bool:
     """Whether an RGB picture is without colour, but for a caption or the noise of JPEG."""
-    return bool(np.mean(np.ptp(picture[::8, ::8], axis=2) > 6) < 0.05)
+    return bool(np.mean(np.ptp(picture[::16, ::16], axis=2) > 6) < 0.05)
 
 
 def _sharpness(green: Array, mask: Array, inside: Array, zoom: float) -> float:
