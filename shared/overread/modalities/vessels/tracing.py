@@ -8,6 +8,7 @@ import numpy as np
 from overread.arrays import Array
 from overread.modalities.vessels import GROUPS
 from overread.modalities.vessels.curves import evenly, smooth, tangents
+from overread.modalities.vessels.field import smooth_inside
 from overread.modalities.vessels.inputs import OwnMask
 from overread.modalities.vessels.orders import order_from_disc, order_from_trunks
 from overread.modalities.vessels.scene import Scene
@@ -72,7 +73,11 @@ def trace(scene: Scene, own: OwnMask | None) -> tuple[list[Segment], Array]:
 
 
 def _arteries(scene: Scene) -> Array | None:
-    return None if scene.votes is None else cv2.GaussianBlur(scene.votes * scene.vessels, (5, 5), 1) > 0
+    """Where the vote is unsure it follows the vessels around, so that a flicker does not cut a vessel up."""
+    if scene.votes is None:
+        return None
+    around = smooth_inside(scene.votes, scene.vessels > 0.5, _GAP * scene.field_diameter / 2)
+    return np.asarray(cv2.GaussianBlur(scene.votes, (5, 5), 1) + 0.8 * around > 0)
 
 
 def _measured(courses: list[Course], scene: Scene, own: OwnMask | None) -> list[Segment]:
