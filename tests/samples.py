@@ -47,14 +47,6 @@ def portrait(person=0, photo=0):
     return Image.fromarray((warped * np.exp(field[..., 2:] / 20)).clip(0, 255).astype(np.uint8))
 
 
-def fundus(seed):
-    """Mikael Häggström's public-domain photo of a normal retina, bent a little."""
-    bend = 7 * cv2.resize(np.random.default_rng(seed).normal(size=(7, 7, 2)), (600, 600), None, 0, 0, 2)
-    photo = cv2.resize(skimage.data.retina(), (600, 600), interpolation=cv2.INTER_AREA)
-    bent = cv2.remap(photo, np.float32(np.dstack(np.mgrid[:600, :600][::-1]) + bend), None, 1, None, 1)
-    return Image.fromarray(np.where(np.hypot(*np.mgrid[-300:300, -300:300])[..., None] < 280, bent, 0))
-
-
 def encoded(image, format="PNG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)

@@ -104,6 +104,7 @@ class Case(BaseModel):
     patient: str | None
     attributes: dict[str, Value]
     measurements: dict[str, Value]
+    missing: dict[str, str] = Field(description="Why a measurement is null.")
     artifacts: list[Artifact]
     problem: Problem | None
     created: datetime

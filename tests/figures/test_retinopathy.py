@@ -1,5 +1,9 @@
 import json
 
+from overread import File
+from tests.samples import encoded
+from tests.vessel_samples import angiogram, drawn, through_the_middle, write_fundi
+
 
 def test_odir_trains_through_the_services_and_the_report_says_how_poorly(shown, embedded, data, tmp_path):
     folder = data / "vessels/odir_dr"
@@ -28,3 +32,14 @@ def test_odir_trains_through_the_services_and_the_report_says_how_poorly(shown, 
         "Error before and after",
     ):
         assert words in page
+
+
+def test_an_angiogram_is_unknown_to_a_model_of_fundus_photos(embedded, tmp_path):
+    write_fundi(tmp_path / "eyes", classes=2, photos=2)
+    embedded.run("train", "vessels", tmp_path / "eyes", "--name", "eyes")
+    picture = angiogram(drawn((through_the_middle(30), 12), round_lumen=True))
+    with embedded.client() as client:
+        reading = client.read("eyes", File("x-ray.png", encoded(picture)))
+        case = client.case(reading.case)
+    assert reading.unknown
+    assert (case.measurements["avr"], bool(case.missing["avr"])) == (None, True)

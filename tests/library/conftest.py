@@ -1,7 +1,7 @@
 import pytest
 
 import overread
-from tests import samples
+from tests.vessel_samples import write_fundi
 
 
 @pytest.fixture
@@ -20,9 +20,6 @@ def train(saved):
 
 @pytest.fixture(scope="session")
 def eyes(tmp_path_factory):
-    """Two classes of two fundus photos, each a differently bent copy of the one that scikit-image ships."""
     folder = tmp_path_factory.mktemp("eyes")
-    for number in range(4):
-        (folder / "ab"[number % 2]).mkdir(exist_ok=True)
-        samples.fundus(number).save(folder / "ab"[number % 2] / f"{number}.png")
+    write_fundi(folder, classes=2, photos=2)
     return folder

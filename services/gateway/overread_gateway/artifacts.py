@@ -16,6 +16,8 @@ from overread_runtime.roles import Action
 
 router = APIRouter(tags=["artifacts"])
 
+_PICTURES = {".png": "image/png", ".jpg": "image/jpeg"}
+
 
 @router.get("/artifacts/{id}", dependencies=[authorize(Action.VIEW_CASES)], response_class=StreamingResponse)
 def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
@@ -24,7 +26,7 @@ def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
     if artifact is None:
         raise NotFound(f"There is no artifact {id}.")
     # Only Overread's own pictures may be shown by a browser; an upload could be a page with a script.
-    picture = artifact.kind == "picture" and artifact.name.endswith(".png")
+    picture = _PICTURES.get(PurePosixPath(artifact.name).suffix) if artifact.kind == "picture" else None
     name = quote(PurePosixPath(artifact.name).name, safe="")
     headers = {
         "Content-Length": str(artifact.size),
@@ -32,5 +34,5 @@ def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "no-store",
     }
-    media_type = "image/png" if picture else "application/octet-stream"
+    media_type = picture or "application/octet-stream"
     return StreamingResponse(gateway.store.stream(artifact.location), headers=headers, media_type=media_type)

@@ -1,6 +1,6 @@
 """Uploads in; prepared arrays and pictures out."""
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from overread.cases import Case, File
 from overread.modality import find_modality
@@ -28,4 +28,5 @@ class Preprocess:
         prepared = modality.measurer.preprocess(Case(row.source, files, attributes=row.attributes), options)
         stored = [artifacts.put(self._store, "picture", name, data, key) for name, data in prepared.pictures.items()]
         stored.append(artifacts.put(self._store, "prepared", "arrays", blocks.pack(prepared.arrays), key))
-        return Outcome(stored, next_stage="features")
+        gaps = update(cases).where(cases.c.id == job.case_id).values(missing=dict(prepared.missing))
+        return Outcome(stored, lambda db: db.execute(gaps), next_stage="features")

@@ -82,6 +82,7 @@ cases = Table(
     Column("patient", Text, index=True),
     _needed("attributes", Json),
     _needed("measurements", Json),
+    _needed("missing", Json, default={}),
     _needed("status", Text),
     Column("signature", Text),  # the blocks that it was last asked to have
     Column("problem", Json),

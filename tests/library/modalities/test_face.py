@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 import overread
 from overread import Case, File, Rejected
@@ -62,6 +62,13 @@ def test_the_pose_is_measured_in_the_original_photo():
     assert upright["eye_distance_px"] == pytest.approx(43, abs=2)
     assert turned["eye_distance_px"] == pytest.approx(10 * upright["eye_distance_px"], rel=0.04)
     assert turned["tilt_deg"] - upright["tilt_deg"] == pytest.approx(15, abs=2)
+
+
+def test_a_blurred_photo_has_a_lower_quality():
+    sharp, blurred = (
+        measure(encoded(p)).scalars["quality"] for p in (PHOTO, PHOTO.filter(ImageFilter.GaussianBlur(2)))
+    )
+    assert 1 >= sharp > 1.3 * blurred > 0
 
 
 BAD = {

@@ -37,7 +37,7 @@ FACE = Modality(
     blocks=(
         Block("pixels", 1),
         Block("thumbnail", 1),
-        Block("pose", 1, scalars=("eye_distance_px", "tilt_deg", "nose_offset")),
+        Block("pose", 1, scalars=("eye_distance_px", "tilt_deg", "nose_offset", "quality")),
     ),
     options=FaceOptions,
     unknown_share=0.02,

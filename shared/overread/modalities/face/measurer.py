@@ -23,6 +23,7 @@ _HALF_WIDTH, _CENTRE_BELOW_EYES = 1.05, 0.4
 # Correlations. Re-encoding keeps a whole photo's above 0.996, and another exposure falls under 0.992.
 # A cropped copy shows only in the faces, which vary more with each detection.
 _SAME_PHOTO, _ALIKE_FACE, _SAME_FACE = 0.996, 0.9, 0.997
+_TURNED, _SHARP = 0.4, 0.6  # beyond a three-quarter view; a studio photo
 _THUMBNAIL = (24, 24)
 
 _y, _x = np.meshgrid(np.linspace(-1, 1, HEIGHT), np.linspace(-1, 1, WIDTH), indexing="ij")
@@ -44,10 +45,17 @@ def preprocess(case: Case, options: Options) -> Prepared:
     # Eye distance shrinks when the head turns and the mouth's distance when it nods; the mean is steadier.
     axis = across / abs(across) * (abs(across) + 0.9 * abs(face.points[3] - eyes)) / 2
     crop = photo.cut(Window(eyes + 1j * _CENTRE_BELOW_EYES * axis, _HALF_WIDTH * axis), 2 * WIDTH, 2 * HEIGHT)
-    pose = np.array([abs(across) * scale, np.angle(across, deg=True), face.turn])
+    pose = np.array([abs(across) * scale, np.angle(across, deg=True), face.turn, _quality(crop, face.turn)])
     thumbnail = cv2.resize(photo.levels[0], _THUMBNAIL, interpolation=cv2.INTER_AREA)
     arrays = {"crop": crop, "pose": pose, "thumbnail": thumbnail}
     return Prepared(arrays, {"crop.png": cv2.imencode(".png", crop)[1].tobytes()})
+
+
+def _quality(crop: Array, turn: float) -> float:
+    """From 0 to 1: how frontal the face is, times how much fine detail it has. Small faces have little."""
+    middle, coarse = (cv2.GaussianBlur(crop.astype(np.float32), (0, 0), sigma) for sigma in (2, 6))
+    sharpness = (crop - middle).std() / max((middle - coarse).std(), 1)
+    return float(max(0, 1 - turn / _TURNED) * min(1, sharpness / _SHARP))
 
 
 def _only_face(file: File) -> tuple[Pyramid, Face, float]:
