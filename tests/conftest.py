@@ -56,3 +56,14 @@ def on_servers(tmp_path_factory):
 def stack(request):
     """`overread up` on SQLite and a folder, and again on PostgreSQL, Redis and MinIO."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def shown(request):
+    """Print a figure on its way to its check, for `pytest -s`."""
+
+    def shown(value):
+        print(f"\n{request.node.name}: {value:.4f}", end=" ")
+        return value
+
+    return shown

@@ -83,7 +83,7 @@ def test_a_small_class_is_pooled_and_never_certain(train):
     assert "pooled" in model.summary.notes[0]
 
 
-def test_with_fifteen_classes_of_six_plausible_covers_and_still_rules_out(train, saved):
+def test_with_fifteen_classes_of_six_plausible_covers_and_still_rules_out(shown, train, saved):
     covered, sizes = [], []
     for seed in range(6):
         random = np.random.default_rng(seed)
@@ -92,8 +92,8 @@ def test_with_fifteen_classes_of_six_plausible_covers_and_still_rules_out(train,
         readings = train(frame[:90], validation="k-fold").read(saved(frame[90:], "new.csv"))
         covered += [str(label) in reading.plausible for label, reading in zip(y[90:], readings, strict=True)]
         sizes += [len(reading.plausible) for reading in readings]
-    assert np.mean(covered) >= 0.9
-    assert np.mean(sizes) < 5
+    assert shown(np.mean(covered)) >= 0.9
+    assert shown(np.mean(sizes)) < 5
 
 
 def test_a_mixture_finds_subgroups_and_a_reading_gives_its_own(train):
