@@ -98,6 +98,7 @@ def read_table(file: File) -> Table:
     width, length, faults = max(named) + 1, 0, {}
     columns: dict[str, list[str]] = {name: [] for name in named.values()}
     rows = (row for row in chain(body, rows) if row != top[start] and not _is_remark(row, width))  # printouts repeat it
+    rows = _without_totals(rows)
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         for index, row in enumerate(some, length):
             if len(row) < width:
@@ -154,6 +155,19 @@ def _is_units(body: list[list[str]]) -> bool:
 
 
 def _is_remark(row: list[str], width: int) -> bool:
-    """A footnote alone in the first cell of a wider table, or a spreadsheet's row of totals."""
-    alone = width > 2 and not any(row[1:])
-    return (alone and (" " in row[0] or row[0].startswith(("#", "```")))) or row[0].casefold() in _TOTALS
+    """A footnote alone in the first cell of a wider table."""
+    return width > 2 and not any(row[1:]) and (" " in row[0] or row[0].startswith(("#", "```")))
+
+
+def _without_totals(rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Drop a spreadsheet's closing rows of totals. Further up, "total" or "average" is a category like any other."""
+    held: list[list[str]] = []
+    rows = iter(rows)
+    for row in rows:
+        if row[0].casefold() in _TOTALS and all(row[0] != other[0] for other in held):
+            held.append(row)
+        elif held:
+            yield from chain(held, [row], rows)
+            return
+        else:
+            yield row

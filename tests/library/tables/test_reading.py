@@ -87,6 +87,11 @@ def test_a_cut_off_row_is_rejected_and_the_others_are_kept(lost):
     assert (cut.source, "cut off" in str(cut)) == ("A3", True)
 
 
+def test_total_as_a_category_is_no_row_of_totals():
+    rows = entries(b"resection,age,label\ntotal,61,ill\npartial,70,well\ntotal,55,well\n")
+    assert [case.measurements["resection"] for case in rows] == ["total", "partial", "total"]
+
+
 def test_a_row_of_units_joins_the_header():
     first, *_ = entries(CLEAN.replace("\n", "\n,m,(mg/dL),\n", 1).encode())
     assert first.measurements == {"größe (m)": 1.75, "glucose (mg/dL)": 1250}
