@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from overread.cases import Case, File, sift
-from overread.errors import CannotTrain, Rejected, WrongCall
+from overread.errors import CannotTrain, WrongCall
 from overread.gathering import FileRules, find_tables, gather_files
 from overread.results import Reading
 from overread_cli.connection import Connection
@@ -92,14 +92,11 @@ def reported(imported: Imported, as_json: bool) -> Iterator[None]:
 def _send_tables(
     gateway: Connection, cohort: str, inputs: Inputs, rules: FileRules, imported: Imported, show: Show
 ) -> None:
-    files = []
-    for file in find_tables(inputs.paths, rules):
-        try:
-            if isinstance(file, Rejected):
-                raise file
-            files.append(File(file.name, file.read()))
-        except Rejected as rejected:
-            imported.rejected.append(rejected.reading)
+    def loaded(file: File) -> File:
+        return File(file.name, file.read())
+
+    files, unreadable = sift(find_tables(inputs.paths, rules), loaded)
+    imported.rejected += [rejected.reading for rejected in unreadable.values()]
     if files:
         show("importing", 0, len(files))
         rows = gateway.call(

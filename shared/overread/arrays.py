@@ -1,4 +1,4 @@
-"""The array type and the few array formulas that both fitting and serving use."""
+"""The array type and the few array formulas that several parts share."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +16,10 @@ def log_softmax(scores: Array) -> Array:
     shifted: Array = scores - scores.max(axis=-1, keepdims=True)
     shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return shifted
+
+
+def class_means(X: Array, y: Array) -> Array:
+    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
 
 
 def squared_distances(queries: Array, cases: Array) -> Iterator[Array]:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from overread.errors import Rejected
 
+E = TypeVar("E")
 T = TypeVar("T")
 Value = float | str | None
 
@@ -91,8 +92,8 @@ class Case:
         return Rejected(self.table, code, f"row {self.source}: {cause}", self.source)
 
 
-def sift(entries: Iterable[Case | Rejected], work: Callable[[Case], T]) -> tuple[list[T], dict[int, Rejected]]:
-    """The results of the cases that `work` accepts, and by their place the rejections of all others."""
+def sift(entries: Iterable[E | Rejected], work: Callable[[E], T]) -> tuple[list[T], dict[int, Rejected]]:
+    """The results of the entries that `work` accepts, and by their place the rejections of all others."""
     results, rejected = [], {}
     for place, entry in enumerate(entries):
         try:

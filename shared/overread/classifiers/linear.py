@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from overread.arrays import Array
+from overread.arrays import Array, class_means
 from overread.classifiers.base import POSITIVE, SHARE, Classifier
-from overread.classifiers.scatter import class_means, whitener
+from overread.classifiers.scatter import whitener
 from overread.frozen.predictors import both_sides
 from overread.frozen.steps import Affine
 

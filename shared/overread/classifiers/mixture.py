@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
@@ -13,11 +14,6 @@ from overread.classifiers.base import COUNT, POSITIVE, Classifier
 from overread.frozen.predictors import Mixture
 
 _INTERCEPT_PENALTY = 0.01  # of the weights' penalty: just enough to keep an unused expert finite
-
-
-def _softmax(scores: Array, axis: int) -> Array:
-    weights = np.exp(scores - scores.max(axis=axis, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=axis, keepdims=True))
 
 
 class MixtureOfExperts(Classifier):
@@ -60,7 +56,7 @@ class MixtureOfExperts(Classifier):
         def loss(flat: Array) -> tuple[float, Array]:
             weights = flat.reshape(shape)
             scores = (flat.reshape(-1, d + 1) @ Z).reshape(*shape[:2], n)
-            gate, experts = _softmax(scores[:, 0], axis=0), _softmax(scores[:, 1:], axis=1)
+            gate, experts = softmax(scores[:, 0], axis=0), softmax(scores[:, 1:], axis=1)
             joint = gate * (experts * truth).sum(axis=1) + np.finfo(float).tiny
             likelihood = joint.sum(axis=0)
             posterior = joint / likelihood

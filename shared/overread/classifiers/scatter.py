@@ -3,13 +3,9 @@
 import numpy as np
 from sklearn.covariance import ledoit_wolf_shrinkage
 
-from overread.arrays import Array
+from overread.arrays import Array, class_means
 
 _LEAST_SHRINKAGE = 1e-6  # keeps collinear columns invertible
-
-
-def class_means(X: Array, y: Array) -> Array:
-    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
 
 
 def whitener(X: Array, y: Array, shrinkage: float | None) -> Array:

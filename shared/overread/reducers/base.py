@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from overread.arrays import Array
-from overread.frozen.steps import Step
+from overread.frozen.steps import Chain, Step
 
 
 class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,3 +48,11 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = self.needs_labels
         tags.input_tags.allow_nan = self.takes_missing
         return tags
+
+
+def reduce_cases(reducer: Reducer | None, features: Array, y: Array) -> tuple[Chain, Array, Array]:
+    """The reducer's step, and the features and classes that it leaves to learn from."""
+    if reducer is None:
+        return Chain(()), features, y
+    step, kept = reducer.learn(features, y)
+    return Chain((step,)), step(features[kept]), y[kept]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.utils._param_validation import Interval
 
-from overread.arrays import Array
+from overread.arrays import Array, class_means
 from overread.frozen.steps import Affine, Take
 from overread.reducers.base import Reducer
 
@@ -21,7 +21,7 @@ _RIDGE = 1e-8  # of each column's scatter, for columns that are constant or coll
 def scatter(X: Array, y: Array) -> tuple[Array, Array]:
     """The scatter matrices within (W) and between (B) the classes. Their sum is the total scatter T."""
     y = np.unique(y, return_inverse=True)[1]
-    means = np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+    means = class_means(X, y)
     within, between = X - means[y], means - X.mean(axis=0)
     return within.T @ within, (between.T * np.bincount(y)) @ between
 

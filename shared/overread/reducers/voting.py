@@ -2,22 +2,19 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
 from overread.arrays import Array
 from overread.classifiers import LDA
 from overread.frozen.bags import Votes, parts_of
 from overread.frozen.steps import Chain, Step
-from overread.reducers.base import Reducer
+from overread.reducers.base import Reducer, reduce_cases
 from overread.reducers.encoder import Encoder
 
 
 def part_scorer(parts: Array, y: Array, reducer: Reducer | None) -> Chain:
     """Scale, reduce and classify parts, each of which carries its case's class."""
     encoder = Encoder(logs=True).freeze(parts, y)
-    features = encoder(parts)
-    step, kept = reducer.learn(features, y) if reducer else (Chain(()), np.arange(len(y)))
-    return Chain((encoder, step, LDA().freeze(step(features[kept]), y[kept])))
+    step, X, kept_y = reduce_cases(reducer, encoder(parts), y)
+    return Chain((encoder, *step.steps, LDA().freeze(X, kept_y)))
 
 
 class PartVotes(Reducer):

@@ -10,7 +10,7 @@ from overread.arrays import Array
 from overread.classifiers import Classifier
 from overread.frozen.predictors import Calibration
 from overread.frozen.steps import Chain, Step
-from overread.reducers import Reducer
+from overread.reducers.base import Reducer, reduce_cases
 from overread.validation.calibration import calibrate
 from overread.validation.folds import deal_folds, patients_by_class, splits
 
@@ -82,14 +82,6 @@ class Cohort:
         return self.take(np.flatnonzero(draws < np.maximum(size / len(self.y), 50 / np.bincount(self.y))[self.y]))
 
 
-def _reduce(reducer: Reducer | None, features: Array, y: Array) -> tuple[Chain, Array, Array]:
-    """The reducer's step, and the features and classes that it leaves to learn from."""
-    if reducer is None:
-        return Chain(()), features, y
-    step, kept = reducer.learn(features, y)
-    return Chain((step,)), step(features[kept]), y[kept]
-
-
 def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[Array]:
     for (view, features), alike in groupby(recipes, lambda recipe: (recipe.view, recipe.features)):
         projector = features.freeze(train.views[view], train.y)
@@ -97,7 +89,7 @@ def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[
         reduced: dict[Reducer | None, tuple[Chain, Array, Array]] = {}
         for recipe in alike:
             if recipe.reducer not in reduced:
-                reduced[recipe.reducer] = _reduce(recipe.reducer, seen, train.y)
+                reduced[recipe.reducer] = reduce_cases(recipe.reducer, seen, train.y)
             step, X, y = reduced[recipe.reducer]
             yield recipe.classifier.freeze(X, y)(step(unseen))
 
@@ -122,6 +114,6 @@ def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[
     recipe = recipes[best]
     X = cohort.views[recipe.view]
     projector = recipe.features.freeze(X, cohort.y)
-    step, X, y = _reduce(recipe.reducer, projector(X), cohort.y)
+    step, X, y = reduce_cases(recipe.reducer, projector(X), cohort.y)
     scorer = Chain((*step.steps, recipe.classifier.freeze(X, y)))
     return Fitted(recipe, projector, scorer, calibrations[best])

@@ -20,7 +20,7 @@ _BY_ID = READINGS.where(readings.c.id == bindparam("id"))
 _BLANK = results.Reading(source="", status="queued").model_dump()
 
 
-def as_json(reading: Mapping[str, Any], case: Mapping[str, Any], model: str) -> Json:
+def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> Json:
     return {
         "id": reading["id"],
         "model": model,
@@ -42,7 +42,7 @@ def receipt(reading: Json) -> Json:
 
 
 def present_readings(rows: Sequence[AnyRow]) -> list[Json]:
-    return [as_json(row._asdict(), row._asdict(), f"{row.name}@{row.version}") for row in rows]
+    return [as_json(row._mapping, row._mapping, f"{row.name}@{row.version}") for row in rows]
 
 
 def find_reading(record: Record, reading_id: str) -> Json:
