@@ -11,7 +11,8 @@ import click
 
 from overread.cases import Case, File, sift
 from overread.errors import CannotTrain, WrongCall
-from overread.gathering import FileRules, find_tables, gather_files
+from overread.finding import FileRules
+from overread.gathering import find_tables, gather_files
 from overread.results import Reading
 from overread_cli.connection import Connection
 from overread_cli.output import Show, describe_reading, warn
@@ -26,6 +27,7 @@ class Inputs:
     label: str | None = None
     id_column: str | None = None
     labels: str | None = None
+    together: bool = False
 
 
 @dataclass
@@ -114,7 +116,7 @@ def _send_files(
     imported: Imported,
     show: Show,
 ) -> None:
-    gathered = gather_files(inputs.paths, rules, inputs.labels, inputs.label, inputs.id_column)
+    gathered = gather_files(inputs.paths, rules, inputs.labels, inputs.label, inputs.id_column, inputs.together)
     imported.unlabelled = gathered.unlabelled
     stored = {case.key: case for case in gateway.call(lambda client: list(client.cases(cohort)))}
     seen: Counter[str] = Counter()

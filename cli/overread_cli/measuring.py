@@ -11,10 +11,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from overread.cases import Case, File, Value
+from overread.cases import Case, Value
 from overread.contact_sheet import Tile, contact_sheet
 from overread.errors import Rejected
-from overread.gathering import Found, find_files
+from overread.finding import Found, without_suffix
+from overread.gathering import find_cases
 from overread.modality import Modality, Options
 from overread.results import NOTICE, Problem, Status
 from overread.spreadsheets import write_csv
@@ -44,19 +45,15 @@ class Measurement(BaseModel):
 class _Task:
     modality: Modality
     options: Options
-    files: list[File]  # the source, then its companions
+    found: Found
     out: Path
     stem: Path  # of the outputs, under `out`
 
-    @property
-    def source(self) -> str:
-        return self.files[0].name
-
 
 def measure_paths(
-    modality: Modality, options: Options, paths: Sequence[str], out: Path, show: Show
+    modality: Modality, options: Options, paths: Sequence[str], out: Path, show: Show, together: bool = False
 ) -> Iterator[Measurement]:
-    files = [found for found in find_files(paths, modality) if not _is_output(found, out)]
+    files = [found for found in find_cases(paths, modality, together) if not _is_output(found, out)]
     if modality.takes_rows:
         entries = (e for f in files for e in ([f] if isinstance(f, Rejected) else rows_to_read(f.file, None)))
         for entry in entries:
@@ -66,8 +63,8 @@ def measure_paths(
                 yield Measurement(source=entry.source, measurements=dict(entry.measurements))
         return
     cases = [found for found in files if isinstance(found, Found)]
-    stems = _stems([found.file.name for found in cases], paths)
-    tasks = [_Task(modality, options, found.files, out, stem) for found, stem in zip(cases, stems, strict=True)]
+    stems = _stems([found.source for found in cases], paths, modality)
+    tasks = [_Task(modality, options, found, out, stem) for found, stem in zip(cases, stems, strict=True)]
     os.environ.update(ONE_THREAD | dict(os.environ))
     with ProcessPoolExecutor(max(1, min(cores(), len(tasks))), initializer=die_with_parent) as pool:
         results = pool.map(_measure, tasks)
@@ -84,17 +81,19 @@ def _is_output(found: Found | Rejected, out: Path) -> bool:
     if isinstance(found, Rejected) or not (path := Path(found.file.name).resolve()).is_relative_to(out.resolve()):
         return False
     inside = path.relative_to(out.resolve())
-    owner = inside.with_name(inside.name.rsplit(".", 2)[0] + ".json")
-    return inside == Path(TABLE) or (inside.name.count(".") > 1 and (out / _RECEIPTS / owner).exists())
+    parts = inside.name.split(".")
+    owners = (inside.with_name(".".join([*parts[:-cut], "json"])) for cut in (2, 3) if len(parts) > cut)
+    return inside == Path(TABLE) or any((out / _RECEIPTS / owner).exists() for owner in owners)
 
 
-def _stems(sources: Sequence[str], paths: Sequence[str]) -> list[Path]:
-    """Each file's place below the folder that all inputs share. `a.jpg` and `a.png` keep their suffixes."""
+def _stems(sources: Sequence[str], paths: Sequence[str], modality: Modality) -> list[Path]:
+    """Each case's place below the folder that all inputs share. `a.jpg` and `a.png` keep their suffixes."""
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (links must not be resolved)
-    root = os.path.commonpath([path if path.is_dir() else path.parent for path in absolute if path.exists()])
+    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in absolute if path.exists()]))
     places = [Path(os.path.relpath(source, root)) for source in sources]
-    uses = Counter(place.with_suffix("") for place in set(places))
-    return [place if uses[place.with_suffix("")] > 1 else place.with_suffix("") for place in places]
+    places = [place if place.name else Path(root.name) for place in places]  # the folder itself may be the case
+    uses = Counter(without_suffix(place, modality) for place in set(places))
+    return [place if uses[short := without_suffix(place, modality)] > 1 else short for place in places]
 
 
 def _measure(task: _Task) -> Measurement:
@@ -103,20 +102,20 @@ def _measure(task: _Task) -> Measurement:
     receipt = task.out / _RECEIPTS / f"{task.stem}.json"
     state = None
     with suppress(OSError, ValueError):
-        stats = [Path(file.name).stat() for file in task.files]
-        asked = [task.source, str(task.out), task.modality.name, task.modality.block_keys(task.options)]
+        stats = [path.stat() for file in task.found.files for path in file.paths]
+        asked = [task.found.source, str(task.out), task.modality.name, task.modality.block_keys(task.options)]
         state = [*asked, *([stat.st_size, stat.st_mtime_ns] for stat in stats)]
         earlier_state, earlier = json.loads(receipt.read_text())
         if earlier_state == state and all(Path(path).exists() for path in earlier["artifacts"].values()):
             return Measurement(**earlier)
     try:
-        measured = measure(task.modality.name, Case(task.source, task.files), task.options.model_dump())
+        measured = measure(task.modality.name, Case(task.found.source, task.found.files), task.options.model_dump())
     except Rejected as rejected:
         return Measurement.of_rejection(rejected)
     except Exception as error:  # one file must not end a run of thousands
-        problem = Problem.of("failed", f"{task.source}: measuring failed ({error!r}).", 500)
-        return Measurement(source=task.source, status="failed", problem=problem)
-    result = Measurement(source=task.source, measurements=dict(measured.scalars), missing=dict(measured.missing))
+        problem = Problem.of("failed", f"{task.found.source}: measuring failed ({error!r}).", 500)
+        return Measurement(source=task.found.source, status="failed", problem=problem)
+    result = Measurement(source=task.found.source, measurements=dict(measured.scalars), missing=dict(measured.missing))
     for folder in ((task.out / task.stem).parent, receipt.parent):
         folder.mkdir(parents=True, exist_ok=True)
     for name, content in measured.pictures.items():

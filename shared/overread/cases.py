@@ -1,6 +1,8 @@
 """One patient's input, before anything is computed from it."""
 
+import io
 import os
+import zipfile
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,29 +21,52 @@ MAX_FILE_BYTES = 512 * 2**20
 
 @dataclass(frozen=True)
 class File:
-    """A named file, on disk or already in memory."""
+    """A named file, on disk or already in memory, or many files on disk that read as one zip."""
 
     name: str
-    content: Path | bytes
+    content: Path | bytes | tuple[Path, ...]
 
     @classmethod
     def at(cls, path: str | Path) -> "File":
         return cls(os.fsencode(path).decode(errors="replace"), Path(path))
 
+    @classmethod
+    def bundle(cls, folder: str, members: Iterable[str]) -> "File":
+        return cls(cls.at(folder).name, tuple(map(Path, members)))
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (
+            (self.content,)
+            if isinstance(self.content, Path)
+            else ()
+            if isinstance(self.content, bytes)
+            else self.content
+        )
+
     def read(self) -> bytes:
         data = self.content
-        if isinstance(data, Path):
+        if not isinstance(data, bytes):
             try:
-                if data.stat().st_size > MAX_FILE_BYTES:
+                if sum(path.stat().st_size for path in self.paths) > MAX_FILE_BYTES:
                     cause = f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB. Split or shrink it."
                     raise Rejected(self.name, "too-large", cause)
-                data = data.read_bytes()
+                data = data.read_bytes() if isinstance(data, Path) else _zipped(data)
             except OSError as error:
                 cause = f"the file cannot be opened ({error.strerror})."
                 raise Rejected(self.name, "unreadable-file", cause) from error
         if not data:
             raise Rejected(self.name, "empty-file", "the file is empty. Save or copy it again.")
         return data
+
+
+def _zipped(paths: Iterable[Path]) -> bytes:
+    """With no names or dates, so that the same files always give the same bytes."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        for number, path in enumerate(paths):
+            files.writestr(zipfile.ZipInfo(str(number)), path.read_bytes())
+    return archive.getvalue()
 
 
 class Row(Mapping[str, Value]):

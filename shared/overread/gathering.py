@@ -1,18 +1,19 @@
-"""Find the cases among files and folders."""
+"""Make cases of files and tables, with their labels and attributes."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
 
-from overread.cases import Case, File
-from overread.errors import Rejected
+from overread import bids
+from overread.cases import Case, File, Value
+from overread.errors import Rejected, WrongCall
+from overread.finding import FileRules, Found, find_files, find_listed
 from overread.modality import Modality
+from overread.tables.names import match_names
 from overread.tables.rows import LABEL_COLUMN, find_id, find_patient, labelled_rows, rows_to_read
 from overread.tables.table import read_table
-
-_CLUTTER = (".", "~$", "__MACOSX")  # what file managers and office programs leave behind
 
 
 @dataclass
@@ -32,56 +33,6 @@ class Gathered:
                 self.unlabelled += 1
             else:
                 self.cases.append(entry)
-
-
-class FileRules(Protocol):
-    """How files form cases: a modality, or the gateway's description of one."""
-
-    @property
-    def suffixes(self) -> tuple[str, ...]: ...
-
-    @property
-    def companions(self) -> tuple[str, ...]: ...
-
-
-@dataclass(frozen=True)
-class Found:
-    """A file followed by its companions, and its place under the folder that was given."""
-
-    files: list[File]
-    relative: Path
-
-    @property
-    def file(self) -> File:
-        return self.files[0]
-
-
-def find_files(paths: Iterable[str | Path], rules: FileRules) -> Iterator[Found | Rejected]:
-    """Each named file, and each file of the modality under a named folder, in order."""
-    for path in map(str, paths):
-        if not Path(path).is_dir():
-            if not path.endswith(rules.companions):  # a shell's * lists those too
-                yield Found(_with_companions(path, rules), Path(Path(path).name))
-            continue
-        names = [name for name in _walk(path, frozenset()) if name.lower().endswith(rules.suffixes)]
-        names = [name for name in names if not name.endswith(rules.companions)]
-        yield from (Found(_with_companions(name, rules), Path(name).relative_to(path)) for name in names)
-        if not names:
-            yield Rejected(path, "empty-folder", f"the folder holds no {', '.join(rules.suffixes)} file.")
-
-
-def _with_companions(name: str, rules: FileRules) -> list[File]:
-    beside = (name.removesuffix(Path(name).suffix) + ending for ending in rules.companions)
-    return [File.at(name), *(File.at(other) for other in beside if Path(other).is_file())]
-
-
-def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
-    real = Path(folder).resolve()
-    if real in above:  # a link back to a parent
-        return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not entry.name.startswith(_CLUTTER):
-            yield from _walk(entry.path, above | {real}) if entry.is_dir() else [entry.path]
 
 
 def gather_tables(files: Iterable[File | Rejected], label: str | None, id_column: str | None) -> Gathered:
@@ -109,17 +60,47 @@ def gather_files(
     labels: str | Path | None,
     label: str | None,
     id_column: str | None,
+    together: bool = False,
 ) -> Gathered:
-    """The files that the table `labels` lists, or without one, a folder for each class."""
+    """The files that the table `labels` lists, or without one, a BIDS data set or a folder for each class.
+
+    With `together`, a patient's files of one class are one case.
+    """
     gathered = Gathered()
     if labels is not None:
         gathered.add(_listed([str(path) for path in paths], rules, File.at(labels), label, id_column))
-        return gathered
-    for path in paths:
+    for path in paths if labels is None else ():
         files = list(find_files([path], rules))
+        if rules.bids_suffix and bids.is_data_set(Path(path)):
+            gathered.add(_by_participant(files, Path(path), label))
+            continue
         has_classes = any(isinstance(found, Found) and len(found.relative.parts) > 1 for found in files)
         gathered.add(found if isinstance(found, Rejected) else _by_folder(found, has_classes) for found in files)
+    if together:
+        _require_several(rules)
+        alike = defaultdict(list)
+        for number, case in enumerate(gathered.cases):
+            alike[case.patient or number, case.label].append(case)
+        gathered.cases = [replace(some[0], files=[f for case in some for f in case.files]) for some in alike.values()]
     return gathered
+
+
+def _require_several(rules: FileRules) -> None:
+    if not rules.several:
+        raise WrongCall("--together does not go with this modality, in which each file is a case of its own.")
+
+
+def _by_participant(files: Sequence[Found | Rejected], folder: Path, label: str | None) -> Iterator[Case | Rejected]:
+    table = read_table(File.at(folder / bids.PARTICIPANTS))
+    usual = next(filter(None, map(table.find, bids.LABEL_NAMES)), LABEL_COLUMN)
+    column = table.require(label or usual, "Name the column of labels with --label.")
+    labels = dict(zip(bids.ids(table), table.texts(column), strict=True))
+    for found in files:
+        if isinstance(found, Found) and (person := bids.participant(found.source)):
+            known = {name: value for name, value in person[1].items() if name != column}
+            yield Case(found.source, found.files, label=labels.get(person[0]), patient=person[0], attributes=known)
+        elif isinstance(found, Rejected):
+            yield found
 
 
 def _by_folder(found: Found, has_classes: bool) -> Case:
@@ -144,7 +125,34 @@ def _listed(
         places = [os.path.join(folder, path.replace("\\", "/")) for folder in folders]  # noqa: PTH118
         name = next((place for place in places if Path(place).exists()), places[0])
         known = {column: values[index] for column, values in attributes.items()}
-        yield Case(name, _with_companions(name, rules), label=its_label, patient=its_patient, attributes=known)
+        yield Case(name, find_listed(name, rules), label=its_label, patient=its_patient, attributes=known)
+
+
+def find_cases(paths: Sequence[str | Path], rules: FileRules, together: bool = False) -> Iterator[Found | Rejected]:
+    """Each file as a case. With `together`, the files that are named are one case, and so are each folder's."""
+    if not together:
+        yield from find_files(paths, rules)
+        return
+    _require_several(rules)
+    folders: dict[str | None, list[Found]] = defaultdict(list)
+    named = [path for path in paths if not Path(path).is_dir()]
+    for some in filter(None, [named, *([path] for path in paths if Path(path).is_dir())]):
+        for found in find_files(some, rules):
+            if isinstance(found, Rejected):
+                yield found
+            else:
+                folders[None if some is named else os.path.dirname(found.source)].append(found)  # noqa: PTH120
+    for folder, members in folders.items():
+        files = [file for found in members for file in found.files]
+        yield Found(folder or members[0].source, files, members[0].relative)
+
+
+def described(found: Found, rules: FileRules, attributes: Mapping[str, Value]) -> Case:
+    """A case to read, with the attributes given and those that its BIDS data set has besides."""
+    _, known = (bids.participant(found.source) if rules.bids_suffix else None) or (None, {})
+    replaced = match_names(attributes, list(known))
+    kept = {name: value for name, value in known.items() if name not in replaced}
+    return Case(found.source, found.files, attributes={**kept, **attributes})
 
 
 def cases_to_read(modality: Modality, path: str | Path, id_column: str | None) -> Iterator[Case | Rejected]:
@@ -155,4 +163,4 @@ def cases_to_read(modality: Modality, path: str | Path, id_column: str | None) -
         elif modality.takes_rows:
             yield from rows_to_read(found.file, id_column)
         else:
-            yield Case(found.file.name, found.files)
+            yield described(found, modality, {})

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from overread.arrays import Array
-from overread.cases import Case, File
-from overread.gathering import Found, find_files
+from overread.cases import Case
+from overread.finding import find_listed
 from overread.modality import Modality, Options, find_modality
 
 
@@ -43,8 +43,7 @@ def measure(modality: str, case: Case | str | Path, options: Mapping[str, Any] |
     kind = find_modality(modality)
     settings = kind.parse_options(options or {})
     if not isinstance(case, Case):
-        found = None if Path(case).is_dir() else next(find_files([case], kind), None)
-        case = Case(str(case), found.files if isinstance(found, Found) else [File.at(case)])
+        case = Case(str(case), find_listed(str(case), kind))
     prepared = kind.measurer.preprocess(case, settings)
     blocks = measure_blocks(kind, (block.name for block in kind.blocks), prepared.arrays, settings)
     return Measured(blocks, named_scalars(kind, blocks), prepared.pictures, prepared.missing)

@@ -96,7 +96,9 @@ class Modality:
     """A description that imports no science: it names the modules that hold it.
 
     A modality without a measurer takes rows of a table as its cases. `companions` are the endings of
-    files that join a case: with `.mask.png`, `a.mask.png` follows `a.jpg` in its files. `unknown_share` is
+    files that join a case: with `.mask.png`, `a.mask.png` follows `a.jpg` in its files. With `several`, a case may
+    hold several images. With `series`, a folder of DICOM images is one case, and reaches the measurer as a zip.
+    `bids_suffix` names the scans that it takes from a BIDS data set. `unknown_share` is
     the share of held-out cases whose distance sets the default threshold, and `unknown_margin` stretches it.
     """
 
@@ -105,6 +107,9 @@ class Modality:
     learner_module: str
     measurer_module: str | None = None
     companions: tuple[str, ...] = ()
+    several: bool = False
+    series: bool = False
+    bids_suffix: str | None = None
     blocks: tuple[Block, ...] = ()
     report_views: tuple[str, ...] = ()  # views that its exhibits need, whichever the model uses
     options: type[Options] = Options

@@ -33,15 +33,21 @@ _UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically ar
 
 
 def train(
-    modality: str, *inputs: Source, label: str | None = None, labels: str | Path | None = None, **plan: Any
+    modality: str,
+    *inputs: Source,
+    label: str | None = None,
+    labels: str | Path | None = None,
+    together: bool = False,
+    **plan: Any,
 ) -> Model:
     """Train on paths or on lists of cases. Other keywords are the fields of `overread.plan.Plan`.
 
-    Inputs that cannot be used are left out, and named in the model's `summary.notes`.
+    With `together`, a patient's files are one case. Inputs that cannot be used are left out,
+    and named in the model's `summary.notes`.
     """
     kind, asked = find_modality(modality), checked(Plan, label_column=label, **plan)
     kind.parse_options(asked.options)
-    gathered, blocks = load_cohort(kind, inputs, asked.options, label, labels, asked.id_column)
+    gathered, blocks = load_cohort(kind, inputs, asked.options, label, labels, asked.id_column, together)
     asked.id_column = gathered.id_column or asked.id_column
     notes = [f"Left out {rejected}" for rejected in gathered.rejected]
     left_out = LeftOut(unlabelled=gathered.unlabelled, rejected=len(notes))

@@ -37,6 +37,9 @@ class Modality(BaseModel):
     takes_rows: bool
     suffixes: tuple[str, ...]
     companions: tuple[str, ...] = Field(description="Endings of files that join the case of the same name.")
+    several: bool = Field(False, description="A case may hold several images.")
+    series: bool = Field(False, description="A folder of DICOM images is one case, sent as an archive.")
+    bids_suffix: str | None = Field(None, description="The scans that it takes from a BIDS data set.")
     options: dict[str, Any] = Field(description="The options' JSON Schema.")
 
 

@@ -17,8 +17,11 @@ from overread_cli.output import progress, say, warn
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
 @arguments.options
+@arguments.together
 @arguments.as_json
-def measure(modality: str, paths: Sequence[str], out: Path, options: dict[str, str], as_json: bool) -> None:
+def measure(
+    modality: str, paths: Sequence[str], out: Path, options: dict[str, str], together: bool, as_json: bool
+) -> None:
     """Write measurements and pictures to DIR, with no model and no services."""
     kind = find_modality(modality)
     settings = kind.parse_options(options)
@@ -26,7 +29,7 @@ def measure(modality: str, paths: Sequence[str], out: Path, options: dict[str, s
     out.mkdir(parents=True, exist_ok=True)
     results: list[Measurement] = []
     with progress(quiet=as_json and sys.stdout.isatty()) as show:
-        for result in measure_paths(kind, settings, paths, out, show):
+        for result in measure_paths(kind, settings, paths, out, show, together):
             results.append(result)
             if as_json:
                 click.echo(result.model_dump_json())

@@ -1,10 +1,11 @@
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
 from overread.errors import Rejected
-from overread.gathering import Found, find_files
+from overread.finding import Found
+from overread.gathering import described, find_cases
 from overread.plan import Judging, checked
 from overread.results import NOTICE, Reading
 from overread_cli import arguments
@@ -20,15 +21,19 @@ from overread_client import Client
 @click.option("--threshold", type=float, help="The similarity below which a case is unknown.")
 @click.option("--sensitivity", type=float, help="Flag so as to catch this share of the positive class.")
 @click.option("--prevalence", type=float, help="The positive class's share among the patients read.")
+@arguments.attributes
+@arguments.together
 @arguments.as_json
-def read(name: str, paths: Sequence[str], as_json: bool, **asked: float | None) -> None:
+def read(
+    name: str, paths: Sequence[str], attributes: dict[str, str], together: bool, as_json: bool, **asked: float | None
+) -> None:
     """Read each file, or each row of a table, with the model NAME or NAME@2."""
     arguments.require_some(paths)
     judging, complete = checked(Judging, **asked), True
     warnings: dict[str, None] = {}
     # On a terminal, the readings themselves show the progress.
     with Connection() as gateway, progress(quiet=sys.stdout.isatty()) as show:
-        for reading in read_paths(gateway, name, paths, judging, show):
+        for reading in read_paths(gateway, name, paths, judging, show, attributes, together):
             complete &= reading.status == "done"
             warnings |= dict.fromkeys(reading.warnings)
             click.echo(reading.model_dump_json()) if as_json else say(describe_reading(reading))
@@ -39,7 +44,15 @@ def read(name: str, paths: Sequence[str], as_json: bool, **asked: float | None) 
     sys.exit(0 if complete else SOME_INPUT_FAILED)
 
 
-def read_paths(gateway: Connection, name: str, paths: Sequence[str], judging: Judging, show: Show) -> Iterator[Reading]:
+def read_paths(
+    gateway: Connection,
+    name: str,
+    paths: Sequence[str],
+    judging: Judging,
+    show: Show,
+    attributes: Mapping[str, str] = {},
+    together: bool = False,
+) -> Iterator[Reading]:
     model = gateway.call(lambda client: client.model(name))
     version = f"{model.name}@{model.version}"  # the same for all, even if another goes live meanwhile
     [modality] = [m for m in gateway.call(lambda client: list(client.modalities())) if m.name == model.modality]
@@ -50,11 +63,12 @@ def read_paths(gateway: Connection, name: str, paths: Sequence[str], judging: Ju
                 raise found
             if modality.takes_rows:
                 return client.read_batch(version, found.file, **dict(judging))
-            return [client.read(version, *found.files, source=found.file.name, **dict(judging))]
+            known = described(found, modality, attributes).attributes
+            return [client.read(version, *found.files, source=found.source, attributes=known, **dict(judging))]
         except Rejected as rejected:
             return [_Unsent(**dict(rejected.reading), model=version)]
 
-    files = list(find_files(paths, modality))
+    files = list(find_cases(paths, modality, together))
     for number, readings in enumerate(gateway.each(ask, files), 1):
         show("reading", number, len(files))
         yield from readings

@@ -27,6 +27,7 @@ def test(
     label: str | None,
     labels: str | None,
     id_column: str | None,
+    together: bool,
     cohort: str | None,
     as_json: bool,
     **others: Sequence[str],
@@ -38,7 +39,8 @@ def test(
         model = gateway.call(lambda client: client.model(name))
         asked = checked(Evaluating, cohort=cohort or f"{model.name[:59]}-test", **others)
         if paths:
-            inputs = Inputs(model.modality, paths, label or model.label_column, id_column or model.id_column, labels)
+            label, id_column = label or model.label_column, id_column or model.id_column
+            inputs = Inputs(model.modality, paths, label, id_column, labels, together)
             import_inputs(gateway, asked.cohort, model.options, inputs, imported, show)
             asked.cases = imported.cases
         job = gateway.call(lambda client: client.start_evaluation(f"{model.name}@{model.version}", asked))

@@ -37,7 +37,13 @@ from overread_client.schemas import Model, Training
 @click.option("--live", is_flag=True, help="Make this version live. A name's first version always is.")
 @arguments.as_json
 def train(
-    modality: str, paths: Sequence[str], label: str | None, labels: str | None, as_json: bool, **plan: Any
+    modality: str,
+    paths: Sequence[str],
+    label: str | None,
+    labels: str | None,
+    together: bool,
+    as_json: bool,
+    **plan: Any,
 ) -> None:
     """Import cases, then train and validate a model.
 
@@ -52,7 +58,7 @@ def train(
         )
     except ValidationError as error:
         raise WrongCall("--name takes up to 64 letters, digits, spaces and . _ -") from error
-    inputs, imported = Inputs(modality, paths, label, training.id_column, labels), Imported()
+    inputs, imported = Inputs(modality, paths, label, training.id_column, labels, together), Imported()
     with reported(imported, as_json), Connection(expected=["train-slow"]) as gateway, progress() as show:
         model = train_on(gateway, training, inputs, imported, show)
     click.echo(model.model_dump_json()) if as_json else say(f"{describe_model(model)}\n{NOTICE}")

@@ -18,6 +18,9 @@ def list_modalities() -> Page[Modality]:
             takes_rows=m.takes_rows,
             suffixes=m.suffixes,
             companions=m.companions,
+            several=m.several,
+            series=m.series,
+            bids_suffix=m.bids_suffix,
             options=m.options.model_json_schema(),
         )
         for m in map(find_modality, modality_names())

@@ -21,13 +21,14 @@ def load_cohort(
     label: str | None,
     labels: str | Path | None,
     id_column: str | None,
+    together: bool = False,
 ) -> tuple[Gathered, list[Mapping[str, Array]]]:
     """The usable cases, and their blocks unless they are rows."""
     paths = [given for given in inputs if isinstance(given, str | Path)]
     if modality.takes_rows:
         gathered = gather_tables(find_tables(paths, modality), label, id_column)
     else:
-        gathered = gather_files(paths, modality, labels, label, id_column)
+        gathered = gather_files(paths, modality, labels, label, id_column, together)
     gathered.add(case for given in inputs if not isinstance(given, str | Path) for case in given)
     blocks: list[Mapping[str, Array]] = []
     if not modality.takes_rows:
