@@ -31,6 +31,11 @@ class Options(Judging):
 
     coverage: float = Field(0.9, ge=0.5, lt=1, description="How often `plausible` holds the true class.")
 
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The attributes or scalars to regress out of every view."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Block:
@@ -66,7 +71,7 @@ class Measurer(Protocol):
         """Decode, check and align one case, or raise `Rejected`."""
 
     def measure(self, block: str, arrays: Mapping[str, Array], options: Any) -> Array:
-        """One block of one case."""
+        """One block of one case. It is empty if this case cannot have it."""
 
     def view(self, name: str, blocks: Mapping[str, Array]) -> Array:
         """The (cases, numbers) matrix that a recipe starts from, given each block stacked by case."""
@@ -75,7 +80,10 @@ class Measurer(Protocol):
         """The names of a view's numbers, or none where they are pixels or the like."""
 
     def explain(self, view: str, blocks: Mapping[str, Array], attribution: Array) -> Mapping[str, bytes]:
-        """PNG pictures of one case's evidence, given what each of its view's numbers adds to the log odds."""
+        """PNG pictures of one case's evidence, given what each of its view's numbers adds to the log odds.
+
+        A name with a suffix, such as `map.nii.gz`, is a file to download instead.
+        """
 
     def duplicates(self, blocks: Mapping[str, Array]) -> Array:
         """(pairs, 2) indices of cases that are copies of each other, re-encoded ones too."""
@@ -114,6 +122,7 @@ class Modality:
     report_views: tuple[str, ...] = ()  # views that its exhibits need, whichever the model uses
     options: type[Options] = Options
     quick: bool = True
+    wide: bool = False  # its views have far more numbers than a cohort has cases, and every recipe starts with PCA
     unknown_share: float = 0.01
     unknown_margin: float = 1.5
 

@@ -11,6 +11,7 @@ import numpy as np
 from overread.answers import NEIGHBOURS, Answers, Confirmed
 from overread.arrays import Array
 from overread.cases import Case, Value, sift
+from overread.cohort.covariates import covariates_of
 from overread.errors import Rejected, UnreadableModel, WrongCall
 from overread.explain.attribution import contributions
 from overread.frozen.atlas import Atlas
@@ -19,7 +20,7 @@ from overread.frozen.reference import Reference
 from overread.frozen.steps import Chain, Encode, Step
 from overread.frozen.storage import HOLDS_CASES, Part, dump_part, load_part
 from overread.gathering import cases_to_read
-from overread.measuring import measure
+from overread.measuring import measure, named_scalars
 from overread.modality import Modality, Options, find_modality
 from overread.plan import Judging, checked
 from overread.results import Evidence, Reading, Summary
@@ -38,6 +39,7 @@ class Model(Part):
 
     `variables` describes the view's numbers if they have names, and `reliance` gives each one's share
     of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
+    `covariates` are the facts about a case that follow its view's numbers, for the projector to regress out.
     """
 
     kind = "model"
@@ -54,6 +56,7 @@ class Model(Part):
     labels: Array = field(metadata=HOLDS_CASES)
     sources: tuple[str, ...] = field(metadata=HOLDS_CASES)
     study: Study | None
+    covariates: Columns | None = None
 
     @cached_property
     def summary(self) -> Summary:
@@ -113,15 +116,24 @@ class Model(Part):
     def save(self, path: str | Path) -> None:
         Path(path).write_bytes(dump_part(self))
 
-    def viewed(self, blocks: Mapping[str, Array]) -> Array:
+    def viewed(self, blocks: Mapping[str, Array], case: Case) -> Array:
         """One measured case's view, as a matrix of one row."""
         if not self.block_keys.items() <= self.modality.block_keys(self.options).items():
             raise UnreadableModel("This release measures differently from the model's. Train the model again.")
-        return self.modality.measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
+        X = self.modality.measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
+        if not X.size:
+            cause = f"the model reads {self.view}, which cannot be measured in this kind of file."
+            raise case.rejection("missing-measurement", f"{cause} Give the kind that it was trained on.")
+        if self.covariates:
+            return np.hstack(
+                [X, covariates_of(self.covariates, case, named_scalars(self.modality, blocks))], dtype=X.dtype
+            )
+        return X
 
-    def project(self, blocks: Mapping[str, Array]) -> Array:
+    def project(self, blocks: Mapping[str, Array], case: Case) -> Array:
         """What `answer` takes. Named variables stay as they are, so that it can check them."""
-        return self.viewed(blocks) if self.variables else self.projector(self.viewed(blocks))
+        X = self.viewed(blocks, case)
+        return X if self.variables else self.projector(X)
 
     def logits(self, features: Array) -> Array:
         return self.calibration.logits(self.scorer(features))
@@ -198,8 +210,11 @@ class Model(Part):
                 yield given if isinstance(given, Case) else Case(str(number), measurements=given)
 
     def _measure(self, entries: Sequence[Case | Rejected]) -> tuple[Array, dict[int, Rejected]]:
-        measured, rejected = sift(entries, lambda case: measure(self.summary.modality, case, self.summary.options))
-        return np.array([self.project(each.blocks)[0] for each in measured]), rejected
+        def projected(case: Case) -> Array:
+            return self.project(measure(self.summary.modality, case, self.summary.options).blocks, case)
+
+        rows, rejected = sift(entries, projected)
+        return np.array([row[0] for row in rows]), rejected
 
 
 def load(source: str | Path | bytes) -> Model:

@@ -208,4 +208,5 @@ class Evidence(BaseModel):
     label: str
     variables: list[Variable]
     pictures: dict[str, str] = Field(description="PNG images as data: URIs.")
+    files: dict[str, str] = Field({}, description="Maps and tables to download, by file name, as data: URIs.")
     notice: str = NOTICE

@@ -27,6 +27,7 @@ from overread.tables.names import some_of
 from overread.validation.calibration import PATIENTS_TO_CALIBRATE
 from overread.validation.folds import patients_by_class
 from overread.validation.nested import Progress, Validated, held_out_similarities, validate
+from overread.validation.search import fit_recipe
 from overread.validation.summing_up import COMMONEST, sum_up
 
 _UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically are from each other
@@ -73,8 +74,7 @@ def fit_model(
 ) -> Model:
     """Validate and fit on labelled cases that are already measured. Rows have no `blocks`."""
     options = modality.parse_options(plan.options)
-    stacked = {block.name: np.array([each[block.name] for each in blocks]) for block in modality.blocks}
-    assembly = assemble(modality, cases, stacked, plan, options)
+    assembly = assemble(modality, cases, blocks, plan, options)
     cohort, labels = assembly.cohort, assembly.labels
     validated = validate(assembly.recipes, [*assembly.baselines.values()], cohort, assembly.scheme, plan.seed, progress)
     fitted, held = validated.fitted, validated.folds[0] >= 0
@@ -103,7 +103,9 @@ def fit_model(
         warnings=assembly.remarks.warnings,
         notes=[*notes, *assembly.remarks.notes, *_small_classes(assembly, validation)],
     )
-    X = cohort.views[fitted.recipe.view]
+    X = assembly.whole_view(fitted.recipe.view)
+    if modality.wide:
+        fitted = fit_recipe(fitted.recipe, X, cohort.y, fitted.calibration)
     features, variables, shares = fitted.projector(X), columns, np.empty(0)
     if not columns and (names := modality.measurer.view_names(fitted.recipe.view)):
         variables = Columns.of(names, (None,) * len(names), X)
@@ -124,6 +126,7 @@ def fit_model(
         labels=cohort.y,
         sources=tuple(case.source for case in cases),
         study=_study(assembly, validated, plan, modality),
+        covariates=assembly.covariates,
     )
     model.judging(Judging())  # refuses options that this model cannot honour
     return model
@@ -150,7 +153,11 @@ def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
 
 def _study(assembly: Assembly, validated: Validated, plan: Plan, modality: Modality) -> Study:
     cohort = assembly.cohort
-    kept = () if modality.takes_rows else tuple(dict.fromkeys([validated.fitted.recipe.view, *modality.report_views]))
+    kept = (
+        ()
+        if modality.takes_rows or modality.wide
+        else tuple(dict.fromkeys([validated.fitted.recipe.view, *modality.report_views]))
+    )
     return Study(
         columns=assembly.columns,
         values=cohort.views[VARIABLES],

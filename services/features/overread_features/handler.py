@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
+from overread.cases import Case
 from overread.measuring import measure_blocks, named_scalars
 from overread.modality import find_modality
 from overread.plan import Judging
@@ -24,7 +25,7 @@ class Features:
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         with self._record.read() as db:
-            query = select(cases.c.modality, readings.c.model_id, readings.c.judging).select_from(cases)
+            query = select(cases, readings.c.model_id, readings.c.judging).select_from(cases)
             asked = db.execute(
                 query.outerjoin(readings, readings.c.id == job.reading_id).where(cases.c.id == job.case_id)
             ).one()
@@ -40,7 +41,8 @@ class Features:
         new = measure_blocks(modality, missing, blocks.unpack(self._store, prepared), options)
         finding: dict[str, Any] | None = None
         if job.reading_id:
-            features = self._shelf.model(asked.model_id).project(cached | new)
+            case = Case(asked.source, attributes=asked.attributes)
+            features = self._shelf.model(asked.model_id).project(cached | new, case)
             [finding] = self._classifying.findings(asked.model_id, features, Judging(**asked.judging))
 
         def write(db: Connection) -> None:

@@ -1,6 +1,6 @@
 """Put together all that validation needs: arrays, groups, folds, candidates and baselines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,12 +9,16 @@ from overread.arrays import Array
 from overread.cases import Case
 from overread.classifiers import Logistic
 from overread.cohort import screening
+from overread.cohort.covariates import learn_covariates
 from overread.cohort.facts import Facts
 from overread.cohort.labels import Labels, find_classes
+from overread.cohort.stacking import Stacked
 from overread.errors import CannotTrain, WrongCall
+from overread.measuring import named_scalars
 from overread.modality import Modality, Options
 from overread.plan import Plan
-from overread.reducers import BestVariable
+from overread.reducers import BestVariable, RegressOut
+from overread.reducers.pca import compact
 from overread.study import Strata
 from overread.tables.columns import Columns, learn_columns
 from overread.tables.names import match_names, some_of
@@ -36,7 +40,10 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Assembly:
-    """`columns` describes the view VARIABLES. `confounder` is a place that folds cannot separate from the label."""
+    """`columns` describes the view VARIABLES. `confounder` is a place that folds cannot separate from the label.
+
+    A wide modality's cohort holds compact views, and `whole_view` gives one as a reading will have it.
+    """
 
     cohort: Cohort
     labels: Labels
@@ -47,12 +54,15 @@ class Assembly:
     subgroups: tuple[Strata, ...]
     confounder: str | None
     remarks: Remarks
+    covariates: Columns | None
+    whole_view: Callable[[str], Array]
 
 
 def assemble(
-    modality: Modality, cases: Sequence[Case], blocks: Mapping[str, Array], plan: Plan, options: Options
+    modality: Modality, cases: Sequence[Case], measured: Sequence[Mapping[str, Array]], plan: Plan, options: Options
 ) -> Assembly:
-    """`blocks` are stacked by case, and empty when the cases are rows."""
+    """`measured` holds each case's blocks, and is empty when the cases are rows."""
+    blocks = Stacked(measured)
     labels = find_classes([case.label or "" for case in cases], plan, modality.takes_rows)
     facts, remarks, y = Facts(cases), Remarks(), labels.y
     followed = [place for place in map(facts.strata, facts.places()) if screening.follows(place, y)]
@@ -75,8 +85,15 @@ def assemble(
         scheme = replace(scheme, name=f"{scheme.name}; grouped by {' and '.join(grouped_by)}")
 
     categorical = columns.categorical if columns else ()
-    shape = Shape(len(cases), len(labels.classes), X.shape[1], categorical)
+    shape = Shape(len(cases), len(labels.classes), X.shape[1], categorical, blocks.absent)
     space = modality.learner.search_space(options, shape)
+    covariates, known = None, np.empty((len(cases), 0), np.float32)
+    if options.covariates:
+        scalars = [named_scalars(modality, each) for each in measured]
+        places = [name for name in match_names(facts.places(), options.covariates) if name]
+        covariates, known = learn_covariates(options.covariates, cases, scalars, places)
+        regressed = {r.features: RegressOut(r.features, known.shape[1], covariates.categorical) for r in space}
+        space = [replace(recipe, features=regressed[recipe.features]) for recipe in space]
     recipes = _candidates(space, plan, len(cases), remarks)
     baselines = {}
     if columns:
@@ -84,12 +101,27 @@ def assemble(
         name = f"{columns.names[single.freeze(X, y).sources[0]]} alone"
         baselines[name] = Recipe(VARIABLES, single, None, Logistic())
     baselines["logistic regression"] = next(recipe for recipe in space if recipe.classifier.kind == "logistic")
-    views = {VARIABLES: X}
-    for view in {recipe.view for recipe in (*recipes, *baselines.values())}.union(modality.report_views) - {VARIABLES}:
-        views[view] = X if modality.takes_rows else modality.measurer.view(view, blocks)
+
+    def view(name: str, compacted: bool) -> Array:
+        values = X if modality.takes_rows else modality.measurer.view(name, blocks)
+        values = compact(values) if compacted else values
+        return np.hstack([values, known.astype(values.dtype)]) if covariates else values
+
+    names = {recipe.view for recipe in (*recipes, *baselines.values())}.union(modality.report_views) - {VARIABLES}
+    views = {VARIABLES: X} | {name: view(name, modality.wide) for name in names}
     subgroups = facts.subgroups([plan.by_site, plan.by_period, plan.group])
     return Assembly(
-        Cohort(views, y, groups), labels, columns, scheme, recipes, baselines, subgroups, confounder, remarks
+        Cohort(views, y, groups),
+        labels,
+        columns,
+        scheme,
+        recipes,
+        baselines,
+        subgroups,
+        confounder,
+        remarks,
+        covariates,
+        lambda name: view(name, False) if modality.wide else views[name],
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.frozen.bags import Votes
-from overread.frozen.steps import Chain, Encode, Step, Subspace
+from overread.frozen.steps import Chain, Encode, Residuals, Step, Subspace
 
 Logits = Callable[[Array], Array]
 
@@ -50,6 +50,8 @@ def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
 
 def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Array:
     """For one case, what each number of its view adds. A component's share is spread over its inputs."""
+    if isinstance(projector, Chain) and isinstance(residuals := projector.steps[0], Residuals):
+        return attribution(projector.steps[1], logits, residuals(view[None])[0], label)
     features, labels = projector(view[None]), np.array([label])
     if isinstance(projector, Encode):
         return np.asarray(contributions(projector, logits, features, labels, np.arange(len(view)))[0])

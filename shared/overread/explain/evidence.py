@@ -1,6 +1,5 @@
 """The evidence behind one reading."""
 
-import base64
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,6 +8,7 @@ from overread.arrays import Array
 from overread.cases import Case
 from overread.explain.attribution import attribution
 from overread.model import Model
+from overread.report.exhibits import Picture
 from overread.results import Evidence, Variable
 from overread.tables.columns import Columns
 
@@ -20,13 +20,14 @@ def evidence(model: Model, case: Case, blocks: Mapping[str, Array], label: str |
         if rejected:
             raise rejected[0]
     else:
-        X = model.viewed(blocks)
+        X = model.viewed(blocks, case)
     label = label or model.summary.classes[model.logits(model.projector(X)).argmax()]
     adds = attribution(model.projector, model.logits, X[0], model.summary.classes.index(label))
     variables = list(_variables(model.variables, X, adds)) if model.variables else []
-    pictures = {} if model.columns else model.modality.measurer.explain(model.view, blocks, adds)
-    links = {name: f"data:image/png;base64,{base64.b64encode(png).decode()}" for name, png in pictures.items()}
-    return Evidence(label=label, variables=variables, pictures=links)
+    made = {} if model.columns else model.modality.measurer.explain(model.view, blocks, adds)
+    pictures = {name: Picture(content).uri for name, content in made.items() if "." not in name}
+    files = {name: Picture(content, "application/octet-stream").uri for name, content in made.items() if "." in name}
+    return Evidence(label=label, variables=variables, pictures=pictures, files=files)
 
 
 def _variables(columns: Columns, X: Array, adds: Array) -> Iterator[Variable]:

@@ -64,6 +64,20 @@ class Subspace(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Residuals(Step):
+    """What the last `covariates` inputs, once encoded, leave unexplained of the others."""
+
+    kind = "residuals"
+    covariates: int
+    encode: Step
+    slopes: Array
+
+    def __call__(self, X: Array) -> Array:
+        explained = self.encode(X[:, -self.covariates :].astype(float)).astype(X.dtype) @ self.slopes
+        return np.asarray(np.subtract(X[:, : -self.covariates], explained, out=explained))
+
+
+@dataclass(frozen=True, eq=False)
 class Encode(Step):
     """A table's variables as comparable numbers.
 

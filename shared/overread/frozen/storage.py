@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from overread.arrays import Array
 from overread.errors import UnreadableModel
 
-FORMAT = 1
+FORMAT = 2  # a model of format 1 has no `covariates`, and gets the default
 HOLDS_CASES = {"cases": True}  # field metadata for what is derived from single patients
 
 _kinds: dict[str, type["Part"]] = {}

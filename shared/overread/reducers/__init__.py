@@ -6,6 +6,7 @@ from overread.reducers.encoder import BestVariable, Encoder
 from overread.reducers.filtering import InTurn, KMeansFilter
 from overread.reducers.pca import PCA
 from overread.reducers.ranking import FisherRanking, Leading
+from overread.reducers.regressing import RegressOut
 from overread.reducers.subset import BestSubset
 from overread.reducers.voting import PartVotes
 
@@ -21,5 +22,6 @@ __all__ = [
     "Leading",
     "PartVotes",
     "Reducer",
+    "RegressOut",
     "SubsetEnumeration",
 ]

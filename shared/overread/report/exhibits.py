@@ -28,6 +28,7 @@ class Exhibit:
     caption: str = ""
     table: Sequence[Sequence[object]] = ()
     pictures: Sequence[Picture] = ()
+    files: Sequence[Picture] = ()  # to download, each under its label
 
 
 def interval(estimate: Estimate, style: str = ".3f") -> str:

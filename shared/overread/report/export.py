@@ -36,6 +36,9 @@ def export(model: Model) -> bytes:
         for name, rows in tables.items():
             with io.TextIOWrapper(files.open(f"{name}.csv", "w", force_zip64=True), "utf-8", "replace", "") as file:
                 write_csv(file, rows)
+        for exhibit in model.modality.learner.exhibits(model, study) if model.modality.wide else ():
+            for each in exhibit.files:  # the coefficients of a wide view, as maps
+                files.writestr(each.label, each.content)
     return archive.getvalue()
 
 

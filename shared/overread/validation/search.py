@@ -19,12 +19,16 @@ CASES_TO_CHOOSE_ON = 25_000  # more would take longer and choose the same
 
 @dataclass(frozen=True)
 class Shape:
-    """What a search space may know of a cohort. `categorical` indexes a table's columns."""
+    """What a search space may know of a cohort. `categorical` indexes a table's columns.
+
+    `absent` names the blocks that are empty for some case.
+    """
 
     cases: int
     classes: int
     columns: int = 0
     categorical: tuple[int, ...] = ()
+    absent: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -111,9 +115,10 @@ def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[
     losses = -np.log([fit(each)[np.arange(len(y)), y] for fit, each in zip(calibrations, scores, strict=True)])
     behind = losses - losses[losses.sum(axis=1).argmin()]
     best = int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(y)))) if len(y) else 0
-    recipe = recipes[best]
-    X = cohort.views[recipe.view]
-    projector = recipe.features.freeze(X, cohort.y)
-    step, X, y = reduce_cases(recipe.reducer, projector(X), cohort.y)
-    scorer = Chain((*step.steps, recipe.classifier.freeze(X, y)))
-    return Fitted(recipe, projector, scorer, calibrations[best])
+    return fit_recipe(recipes[best], cohort.views[recipes[best].view], cohort.y, calibrations[best])
+
+
+def fit_recipe(recipe: Recipe, X: Array, y: Array, calibration: Calibration) -> Fitted:
+    projector = recipe.features.freeze(X, y)
+    step, X, y = reduce_cases(recipe.reducer, projector(X), y)
+    return Fitted(recipe, projector, Chain((*step.steps, recipe.classifier.freeze(X, y))), calibration)

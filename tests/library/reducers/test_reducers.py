@@ -13,6 +13,7 @@ from overread.reducers import (
     InTurn,
     KMeansFilter,
     Leading,
+    RegressOut,
     SubsetEnumeration,
 )
 from overread.reducers.ranking import fisher_ratios
@@ -25,6 +26,7 @@ from overread.reducers.ranking import fisher_ratios
         PCA(2, residual=True),
         FisherRanking(2),
         Leading(2),
+        RegressOut(PCA()),
         Encoder(logs=True),
         BestVariable(),
         BestSubset(),

@@ -13,7 +13,11 @@ from overread_runtime.record.schema import cases, readings
 
 def find_evidence(gateway: Context, reading_id: str) -> Evidence:
     with gateway.record.read() as db:
-        query = select(readings, cases.c.source, cases.c.measurements).join(cases).where(readings.c.id == reading_id)
+        query = (
+            select(readings, cases.c.source, cases.c.measurements, cases.c.attributes)
+            .join(cases)
+            .where(readings.c.id == reading_id)
+        )
         reading = db.execute(query).first()
         if reading is None:
             raise NotFound(f"There is no reading {reading_id}.")
@@ -23,4 +27,6 @@ def find_evidence(gateway: Context, reading_id: str) -> Evidence:
     model = gateway.shelf.model(reading.model_id)
     measured = blocks.cached_blocks(gateway.store, owned, model.block_keys)
     first = reading.finding["candidates"][0]["label"]
-    return evidence(model, Case(reading.source, measurements=reading.measurements), measured, first)
+    return evidence(
+        model, Case(reading.source, measurements=reading.measurements, attributes=reading.attributes), measured, first
+    )
