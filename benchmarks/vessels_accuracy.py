@@ -124,10 +124,10 @@ def main() -> None:
     parser.add_argument("--left-out", type=Path, help="score these networks, and nothing else")
     args = parser.parse_args()
     for name in SETS:
-        sessions = {each: networks.session(each) for each in ("vessels", "landmarks")}
+        sessions = {each: networks.session(networks.__package__, each) for each in ("vessels", "landmarks")}
         if args.left_out:
             sessions["vessels"] = onnxruntime.InferenceSession(args.left_out / f"{name}.onnx")
-        with mock.patch.object(networks, "session", sessions.get):
+        with mock.patch.object(networks, "session", lambda _, each, sessions=sessions: sessions[each]):
             print("{}: Dice {:.4f}, artery or vein {:.1%}".format(name, *segmentation(args.data, name)))
     if args.left_out:
         return

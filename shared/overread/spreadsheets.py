@@ -1,7 +1,10 @@
 """Write CSV that a spreadsheet opens as it was meant."""
 
 import csv
+import io
+import math
 from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 from typing import TextIO
 
 
@@ -12,3 +15,16 @@ def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
     csv.writer(file).writerows([inert(cell) for cell in row] for row in rows)
+
+
+def measured_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """A table of measurements, to five digits. What is not finite is left empty."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float) or (isinstance(value, Real) and not isinstance(value, Integral)):
+            return float(f"{value:.5g}") if math.isfinite(value) else None
+        return value
+
+    text = io.StringIO()
+    write_csv(text, [header, *([cell(value) for value in row] for row in rows)])
+    return text.getvalue().encode()

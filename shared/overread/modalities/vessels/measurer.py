@@ -8,6 +8,7 @@ import numpy as np
 from overread.arrays import Array
 from overread.cases import Case
 from overread.errors import Rejected
+from overread.fingerprints import alike
 from overread.modalities.vessels import CHECK, GEOMETRY, LENGTHS, VesselOptions, drawing, quality, tables
 from overread.modalities.vessels.angiogram import look_at_angiogram
 from overread.modalities.vessels.field import smooth_inside
@@ -89,8 +90,4 @@ def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
 
 def duplicates(blocks: Mapping[str, Array]) -> Array:
     """Mirrored copies count too."""
-    thumbnails = blocks["thumbnail"]
-    units = thumbnails / np.maximum(np.linalg.norm(thumbnails, axis=(1, 2), keepdims=True), 1e-6)
-    rows, mirrored = units.reshape(len(units), -1), units[..., ::-1].reshape(len(units), -1)
-    some = (rows[start : start + 1000] for start in range(0, len(rows), 1000))
-    return np.argwhere(np.vstack([np.maximum(each @ rows.T, each @ mirrored.T) > _SAME_PICTURE for each in some]))
+    return alike(blocks["thumbnail"], [blocks["thumbnail"][..., ::-1]], _SAME_PICTURE)

@@ -1,8 +1,6 @@
 """Segments as rows: for people in CSV, and for learning as one array."""
 
-import io
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from overread.modalities.vessels.curves import arc_lengths
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.tracing import Segment
 from overread.results import NOTICE
-from overread.spreadsheets import write_csv
+from overread.spreadsheets import measured_csv
 
 
 def features_of(segment: Segment, unit: float, suffix: str = "dd") -> dict[str, float]:
@@ -65,7 +63,7 @@ def segments_csv(scene: Scene, segments: Sequence[Segment], um_per_px: float | N
         for suffix, unit in units.items():
             row |= features_of(segment, unit, suffix)
         rows.append(row | {"measured_share": segment.measured.mean(), "notice": NOTICE})
-    return _csv(list(rows[0]), (row.values() for row in rows))
+    return measured_csv(list(rows[0]), (row.values() for row in rows))
 
 
 def profiles_csv(scene: Scene, segments: Sequence[Segment], um_per_px: float | None) -> bytes:
@@ -76,15 +74,4 @@ def profiles_csv(scene: Scene, segments: Sequence[Segment], um_per_px: float | N
         diameters = np.where(segment.measured, 2 * segment.radii / scene.frame.zoom, np.nan)
         columns = (arc_lengths(path), path.real, path.imag, diameters, diameters * (um_per_px or np.nan))
         rows += [[segment.number, *values, NOTICE] for values in np.transpose(columns).tolist()]
-    return _csv(["segment", "along_px", "x_px", "y_px", "diameter_px", "diameter_um", "notice"], rows)
-
-
-def _csv(header: list[str], rows: Iterable[Iterable[object]]) -> bytes:
-    def cell(value: object) -> object:
-        if isinstance(value, float | np.floating):
-            return float(f"{value:.5g}") if math.isfinite(value) else None
-        return value
-
-    text = io.StringIO()
-    write_csv(text, [header, *([cell(value) for value in row] for row in rows)])
-    return text.getvalue().encode()
+    return measured_csv(["segment", "along_px", "x_px", "y_px", "diameter_px", "diameter_um", "notice"], rows)
