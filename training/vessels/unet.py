@@ -63,14 +63,16 @@ def fit(
     draw: Callable[[], tuple[Tensor, Tensor]],
     loss_of: Callable[[Tensor, Tensor], Tensor],
     seconds: float,
+    clock: Callable[[], float] = time.monotonic,
+    rate: float = 4e-3,
 ) -> nn.Module:
     net = net.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.05, betas=(0.9, 0.98), fused=True)
-    start, step = time.monotonic(), 0
-    while (done := (time.monotonic() - start) / seconds) < 1:
-        optimiser.param_groups[0]["lr"] = 4e-3 * min((step + 1) / 150, 1, 1.4 * (1 - done))
+    start, step = clock(), 0
+    while (done := (clock() - start) / seconds) < 1:
+        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 150, 1, 1.4 * (1 - done))
         batch, truth = draw()
-        with torch.autocast("cuda", torch.bfloat16, enabled=batch.is_cuda):
+        with torch.autocast(batch.device.type, torch.bfloat16):
             log_odds = net(batch.contiguous(memory_format=torch.channels_last))
         loss = loss_of(log_odds.float(), truth)
         optimiser.zero_grad()
@@ -90,12 +92,12 @@ def overlap_loss(log_odds: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
     return 2 * entropy + 1 - 2 * (found * truth).sum() / (found.square().sum() + (truth * counted).square().sum() + 1)
 
 
-def export(net: nn.Module, path: Path) -> None:
+def export(net: nn.Module, path: Path, takes: str = "contrast", gives: str = "log_odds") -> None:
     """As ONNX, with the weights stored at half precision."""
     torch.set_default_device("cpu")
-    axes = {"contrast": [2, 3], "log_odds": [2, 3]}
+    axes = {takes: [2, 3], gives: [2, 3]}
     net = net.cpu().to(memory_format=torch.contiguous_format)
-    names = {"input_names": ["contrast"], "output_names": ["log_odds"]}
+    names = {"input_names": [takes], "output_names": [gives]}
     torch.onnx.export(net, (torch.zeros(1, 3, 64, 64),), path, dynamic_axes=axes, dynamo=False, **names)
     model = onnx.load(path)
     for weights in model.graph.initializer:
