@@ -5,6 +5,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from tests import samples
+from tests.cytology_samples import write_smears
 from tests.stacks import running_stack
 
 threadpool_limits(1)  # the services need the other cores
@@ -38,6 +39,12 @@ def wdbc(tmp_path_factory):
 def faces(tmp_path_factory):
     """Three people with three photos each, one folder for each person."""
     return samples.write_faces(tmp_path_factory.mktemp("faces"), people=3, photos=3)
+
+
+@pytest.fixture(scope="session")
+def smears(tmp_path_factory):
+    """Three fields with large nuclei and three with small ones, with no scale."""
+    return write_smears(tmp_path_factory.mktemp("smears"))
 
 
 @pytest.fixture(scope="session")

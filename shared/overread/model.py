@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from overread.abilities import Conditioned
 from overread.answers import NEIGHBOURS, Answers, Confirmed
 from overread.arrays import Array
 from overread.cases import Case, Value, sift
@@ -40,6 +41,7 @@ class Model(Part):
     `variables` describes the view's numbers if they have names, and `reliance` gives each one's share
     of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
     `covariates` are the facts about a case that follow its view's numbers, for the projector to regress out.
+    `conditions` are those under which its cases were taken, such as their scale, and which a new one must match.
     """
 
     kind = "model"
@@ -57,6 +59,7 @@ class Model(Part):
     sources: tuple[str, ...] = field(metadata=HOLDS_CASES)
     study: Study | None
     covariates: Columns | None = None
+    conditions: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def summary(self) -> Summary:
@@ -120,7 +123,10 @@ class Model(Part):
         """One measured case's view, as a matrix of one row."""
         if not self.block_keys.items() <= self.modality.block_keys(self.options).items():
             raise UnreadableModel("This release measures differently from the model's. Train the model again.")
-        X = self.modality.measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
+        measurer = self.modality.measurer
+        if isinstance(measurer, Conditioned) and (mismatch := measurer.mismatch(self.conditions, blocks)):
+            raise case.rejection("does-not-match", mismatch)
+        X = measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
         if not X.size:
             cause = f"the model reads {self.view}, which cannot be measured in this kind of file."
             raise case.rejection("missing-measurement", f"{cause} Give the kind that it was trained on.")

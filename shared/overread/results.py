@@ -202,11 +202,31 @@ class Variable(BaseModel):
     percentile: float | None = Field(description="The share of the cohort with a lower value.")
 
 
+class Weighed(BaseModel):
+    """One of a case's objects, such as a nucleus, and where it is in pixels."""
+
+    picture: int = Field(description="Which of the case's pictures shows it, counted from 1.")
+    number: int = Field(description="Its number in that picture's table and label image.")
+    x: float
+    y: float
+    contribution: float = Field(description="How far the candidate's log odds fall without it.")
+
+
+class Settled(BaseModel):
+    """What became of an outline or a click. Points are (x, y), as in its GeoJSON."""
+
+    file: str
+    number: int = Field(description="Its object in that file, counted from 1.")
+    outline: list[tuple[float, float]]
+    steps: list[list[tuple[float, float]]] = Field(description="The snake on its way there, with fewer points.")
+
+
 class Evidence(BaseModel):
     """Why a model put its first candidate first."""
 
     label: str
     variables: list[Variable]
+    objects: list[Weighed] = Field([], description="The nuclei that weigh most, heaviest first.")
     pictures: dict[str, str] = Field(description="PNG images as data: URIs.")
     files: dict[str, str] = Field({}, description="Maps and tables to download, by file name, as data: URIs.")
     notice: str = NOTICE

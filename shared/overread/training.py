@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from overread.abilities import Conditioned
 from overread.arrays import Array
 from overread.cases import Case
 from overread.cohort.assembly import VARIABLES, Assembly, assemble
@@ -74,6 +75,8 @@ def fit_model(
 ) -> Model:
     """Validate and fit on labelled cases that are already measured. Rows have no `blocks`."""
     options = modality.parse_options(plan.options)
+    measurer = None if modality.takes_rows else modality.measurer
+    conditions: dict[str, Any] = measurer.conditions(blocks) if isinstance(measurer, Conditioned) else {}
     assembly = assemble(modality, cases, blocks, plan, options)
     cohort, labels = assembly.cohort, assembly.labels
     validated = validate(assembly.recipes, [*assembly.baselines.values()], cohort, assembly.scheme, plan.seed, progress)
@@ -127,6 +130,7 @@ def fit_model(
         sources=tuple(case.source for case in cases),
         study=_study(assembly, validated, plan, modality),
         covariates=assembly.covariates,
+        conditions=conditions,
     )
     model.judging(Judging())  # refuses options that this model cannot honour
     return model

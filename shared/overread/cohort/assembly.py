@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from overread.abilities import Baselined
 from overread.arrays import Array
 from overread.cases import Case
 from overread.classifiers import Logistic
@@ -100,6 +101,7 @@ def assemble(
         single = BestVariable(categorical)
         name = f"{columns.names[single.freeze(X, y).sources[0]]} alone"
         baselines[name] = Recipe(VARIABLES, single, None, Logistic())
+    baselines |= learner.baselines() if isinstance(learner := modality.learner, Baselined) else {}
     baselines["logistic regression"] = next(recipe for recipe in space if recipe.classifier.kind == "logistic")
 
     def view(name: str, compacted: bool) -> Array:

@@ -13,7 +13,7 @@ Logits = Callable[[Array], Array]
 _NUMBERS_AT_ONCE = 4_000_000
 
 
-def _log_odds(logits: Array, labels: Array) -> Array:
+def log_odds(logits: Array, labels: Array) -> Array:
     own = np.arange(logits.shape[1]) == labels[:, None]
     return np.asarray(logits[own] - np.logaddexp.reduce(np.where(own, -np.inf, logits), axis=1))
 
@@ -25,8 +25,8 @@ def _occlude(logits: Logits, features: Array, labels: Array, masks: Array, typic
     for start in range(0, len(features), step):
         some, its_labels = features[start : start + step], labels[start : start + step]
         occluded = np.where(masks, typical, some[:, None]).reshape(-1, some.shape[1])
-        without = _log_odds(logits(occluded), np.repeat(its_labels, len(masks))).reshape(len(some), -1)
-        drops[start : start + step] = _log_odds(logits(some), its_labels)[:, None] - without
+        without = log_odds(logits(occluded), np.repeat(its_labels, len(masks))).reshape(len(some), -1)
+        drops[start : start + step] = log_odds(logits(some), its_labels)[:, None] - without
     return drops
 
 

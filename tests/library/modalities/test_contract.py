@@ -10,10 +10,17 @@ from overread.plan import KINDS
 from overread.validation.search import Shape
 from tests import samples
 
+INPUTS = {
+    "cytology": "smears",
+    "face": "faces",
+    "table": "wdbc",
+    "vessels": "eyes",
+}
+
 
 @pytest.fixture(scope="module", params=modality_names())
-def trained(request, faces, wdbc):
-    inputs = {"face": faces, "table": wdbc, "vessels": request.getfixturevalue("eyes")}[request.param]
+def trained(request):
+    inputs = request.getfixturevalue(INPUTS[request.param])
     return overread.train(request.param, inputs), inputs
 
 
