@@ -13,8 +13,9 @@ from pydantic import BaseModel, ValidationError
 from overread.cases import File, Value
 from overread.errors import OverreadError
 from overread.plan import Judging
-from overread.results import Evaluation, Evidence, Problem, Status
+from overread.results import Evaluation, Evidence, Problem, Settled, Status
 from overread_client import schemas as s
+from overread_client.local import Local
 
 T = TypeVar("T", bound=BaseModel)
 Upload = File | str | Path
@@ -89,6 +90,18 @@ class Client:
     def case(self, case_id: str) -> s.Case:
         return self._call(s.Case, "GET", "cases", case_id)
 
+    def revisions(self, case_id: str) -> Iterator[s.Revision]:
+        return self._pages(s.Revision, "cases", case_id, "annotations")
+
+    def annotate(self, case_id: str, *files: Upload, base: int | None = None) -> s.Revision:
+        """Replace all of a case's annotations, and have it measured again. No file clears them."""
+        body = _body(files, {"base": base}) if files else {"json": {"files": {}, "base": base}}
+        return self._call(s.Revision, "POST", "cases", case_id, "annotations", **body)
+
+    def preview(self, case_id: str, *files: Upload) -> list[Settled]:
+        """How the outlines and clicks in these files would settle."""
+        return self._call(s.Page[Settled], "POST", "cases", case_id, "annotations", "preview", **_body(files, {})).items
+
     def start_training(self, training: s.Training, idempotency_key: str | None = None) -> s.Job:
         body = training.model_dump(mode="json", exclude_unset=True)
         return self._call(s.Job, "POST", "models", json=body, headers=_given({"Idempotency-Key": idempotency_key}))
@@ -148,9 +161,22 @@ class Client:
 
         Keywords are `source`, `patient` and `attributes`, and `threshold`, `sensitivity` and `prevalence`.
         """
-        judging = _given({name: about.pop(name, None) for name in Judging.model_fields})
-        call = {"headers": _WAIT, "params": judging, **_body(case, about)}
-        return self._finished(self._call(s.Reading, "POST", "models", model, "readings", **call))
+        return self._read(("models", model, "readings"), case, about)
+
+    def read_measured(self, model: str, measured: Local, **about: Any) -> s.Reading:
+        """Read a case that `local.measure_for` measured here. Only its numbers are sent. Keywords are as for `read`."""
+        about |= {"pipeline": measured.pipeline}
+        return self._read(("models", model, "readings", "measured"), [File(measured.source, measured.packed)], about)
+
+    def read_again(self, model: str, case_id: str, **judging: float | None) -> s.Reading:
+        """Read a stored case, with its latest annotations."""
+        call = {"headers": _WAIT, "params": _given(judging), "json": {"model": model}}
+        return self._finished(self._call(s.Reading, "POST", "cases", case_id, "readings", **call))
+
+    def read_rows(self, model: str, rows: Sequence[s.Row], **judging: float | None) -> list[s.Reading]:
+        """Read up to `schemas.MAX_BATCH` rows, each with its own source, patient and attributes."""
+        call = {"headers": _WAIT, "params": _given(judging), "json": {"rows": [row.model_dump() for row in rows]}}
+        return self._call(s.Readings, "POST", "models", model, "readings", "batch", **call).items
 
     def read_batch(self, model: str, *cases: Upload | Mapping[str, Value], **judging: float | None) -> list[s.Reading]:
         """Read many cases: rows, tables of rows, or files that are each a case."""
@@ -176,6 +202,12 @@ class Client:
         while (response := self._send("GET", "models", model, kind, headers=_WAIT)).status_code == 202:
             pass  # the gateway has waited
         return response.content
+
+    def _read(
+        self, path: Sequence[str], case: Sequence[Upload | Mapping[str, Value]], about: dict[str, Any]
+    ) -> s.Reading:
+        judging = _given({name: about.pop(name, None) for name in Judging.model_fields})
+        return self._finished(self._call(s.Reading, "POST", *path, headers=_WAIT, params=judging, **_body(case, about)))
 
     def _finished(self, reading: s.Reading) -> s.Reading:
         while reading.status in UNFINISHED:

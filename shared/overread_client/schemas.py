@@ -91,7 +91,7 @@ class TableColumns(Request):
 
 class Artifact(BaseModel):
     id: Id
-    kind: Literal["upload", "picture"]
+    kind: Literal["upload", "annotation", "picture"]
     name: str = Field(examples=["crop.png"])
     size: int
     sha256: str
@@ -108,9 +108,39 @@ class Case(BaseModel):
     attributes: dict[str, Value]
     measurements: dict[str, Value]
     missing: dict[str, str] = Field(description="Why a measurement is null.")
+    revision: int = Field(0, description="Of its annotations. Measurements and pictures are of this one.")
     artifacts: list[Artifact]
     problem: Problem | None
     created: datetime
+
+
+class Revising(Request):
+    base: int | None = Field(None, ge=0, description="The revision that was edited. If it is not the latest: 409.")
+
+
+class Annotations(Revising):
+    files: dict[Text, Any] = Field(
+        max_length=1000,
+        description="Each file's JSON, by a name like that of its picture.",
+        examples=[{"a.geojson": {"type": "MultiPoint", "coordinates": [[120, 84], [310, 95]]}}],
+    )
+
+
+class Revision(BaseModel):
+    """A whole set of a case's annotations."""
+
+    case: Id
+    number: int = Field(examples=[1])
+    files: list[Artifact]
+    created: datetime
+
+
+class Measured(About):
+    pipeline: str = Field(max_length=65_536, description="As JSON, the version and options of each block.")
+
+
+class Rereading(Request):
+    model: Text = Field(examples=["breast"])
 
 
 class Import(BaseModel):
@@ -158,6 +188,7 @@ class Reading(results.Reading):
     id: Id
     model: str = Field(examples=["breast@1"])
     case: Id
+    revision: int = Field(0, description="Of the case's annotations, as it was read.")
     patient: str | None = None
     attributes: dict[str, Value]
     created: datetime

@@ -83,7 +83,9 @@ class Stage:
             else:
                 current = jobs.finish(db, job, "done")
             if current:
-                owner = {"case_id": job.case_id} if job.case_id else {"model_id": job.model_id}
+                owner = (
+                    {"case_id": job.case_id, "revision": job.revision} if job.case_id else {"model_id": job.model_id}
+                )
                 artifacts.attach(db, outcome.stored, **owner)
                 outcome.write(db)
             return current

@@ -17,3 +17,10 @@ def trained(stack, faces, tmp_path_factory):
 def client(trained):
     with trained.client() as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def slides(trained, smears):
+    """The same stack, with the cytology model `slides` too."""
+    trained.run("train", "cytology", smears, "--name", "slides")
+    return trained

@@ -23,7 +23,7 @@ def test_every_other_route_needs_a_key(stack):
 def test_a_kiosk_may_only_ask_for_readings_and_gets_only_a_receipt(trained):
     kiosk = trained.key("kiosk")
     allowed = [op for op in operations(trained) if trained.http(*op, key=kiosk).status_code != 403]
-    assert allowed == [("post", "/v1/models/x/readings"), ("post", "/v1/models/x/readings/batch")]
+    assert allowed == [("post", f"/v1/models/x/readings{kind}") for kind in ("", "/batch", "/measured")]
     receipt = trained.http("POST", "/v1/models/labs/readings", key=kiosk, json=ROW).json()
     assert (receipt["status"], receipt["candidates"], receipt["neighbours"]) == ("done", [], [])
 

@@ -9,11 +9,11 @@ import click
 from overread.plan import Judging
 from overread.results import NOTICE
 from overread_cli import arguments
-from overread_cli.commands.read import read_paths
 from overread_cli.commands.train import train_on
 from overread_cli.connection import Connection
 from overread_cli.importing import Imported, Inputs
 from overread_cli.output import describe_model, describe_reading, progress, say
+from overread_cli.reading import read_paths
 from overread_cli.stack.rendezvous import DEFAULT_PORT
 from overread_client.schemas import Training
 from overread_runtime.home import home

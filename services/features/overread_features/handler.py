@@ -1,17 +1,23 @@
 """Prepared arrays in; blocks and, for a reading, its finding out."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, select, update
 
+from overread.arrays import Array
 from overread.cases import Case
+from overread.errors import Rejected
 from overread.measuring import measure_blocks, named_scalars
 from overread.modality import find_modality
 from overread.plan import Judging
 from overread_runtime import artifacts, blocks
 from overread_runtime.backends import Backends
 from overread_runtime.classifying import Classifying
-from overread_runtime.record.jobs import Job
+from overread_runtime.record.database import AnyRow
+from overread_runtime.record.jobs import Job, update_case
 from overread_runtime.record.schema import cases, readings
 from overread_runtime.shelf import Shelf
 from overread_runtime.worker import Outcome, Report
@@ -29,27 +35,45 @@ class Features:
             asked = db.execute(
                 query.outerjoin(readings, readings.c.id == job.reading_id).where(cases.c.id == job.case_id)
             ).one()
-            owned = artifacts.of_case(db, job.case_id)
+            owned = artifacts.of_case(db, job.case_id, job.revision)
         modality = find_modality(asked.modality)
         options = modality.parse_options(job.options)
         keys, signature = modality.block_keys(options), blocks.signature(modality, options)
         prepared = next((a for a in owned if a.kind == "prepared" and a.cache_key == signature), None)
-        if prepared is None:  # an upgrade came between the two stages
-            return Outcome(next_stage="preprocess")
         cached = blocks.cached_blocks(self._store, owned, keys)
         missing = [name for name in keys if name not in cached]
-        new = measure_blocks(modality, missing, blocks.unpack(self._store, prepared), options)
-        finding: dict[str, Any] | None = None
-        if job.reading_id:
-            case = Case(asked.source, attributes=asked.attributes)
-            features = self._shelf.model(asked.model_id).project(cached | new, case)
-            [finding] = self._classifying.findings(asked.model_id, features, Judging(**asked.judging))
+        if missing and prepared is None:  # an upgrade came between the two stages
+            return Outcome(next_stage="preprocess")
+        new = measure_blocks(modality, missing, blocks.unpack(self._store, prepared), options) if prepared else {}
+        ending = self._read(asked, cached | new, remote=prepared is None) if job.reading_id else None
 
         def write(db: Connection) -> None:
-            scalars = named_scalars(modality, cached | new)
-            db.execute(update(cases).where(cases.c.id == job.case_id).values(measurements=scalars))
-            if finding:
-                db.execute(update(readings).where(readings.c.id == job.reading_id).values(finding=finding))
+            update_case(db, job, measurements=named_scalars(modality, cached | new))
+            if ending:
+                db.execute(update(readings).where(readings.c.id == job.reading_id).values(**ending))
 
         stored = [artifacts.put(self._store, "block", n, blocks.pack({n: new[n]}), keys[n]) for n in missing]
         return Outcome(stored, write)
+
+    def _read(self, asked: AnyRow, measured: Mapping[str, Array], remote: bool) -> dict[str, Any]:
+        """The reading's new values. A model may refuse a case that was measured well, and that another could read."""
+        model = self._shelf.model(asked.model_id)
+        try:
+            with _as_sent(asked.source) if remote else nullcontext():
+                features = model.project(measured, Case(asked.source, attributes=asked.attributes))
+                if remote and not np.isfinite(model.projector(features) if model.variables else features).all():
+                    raise ValueError("not finite")
+        except Rejected as refusal:
+            return {"status": "rejected", "problem": refusal.problem.model_dump()}
+        [finding] = self._classifying.findings(asked.model_id, features, Judging(**asked.judging))
+        return {"finding": finding}
+
+
+@contextmanager
+def _as_sent(source: str) -> Iterator[None]:
+    """Only the model can tell whether a remote site's arrays have the right shapes."""
+    try:
+        yield
+    except (ValueError, IndexError, TypeError) as error:
+        cause = "its numbers are not those that the model's pipeline gives. Send them with `overread read --local`."
+        raise Rejected(source, "wrong-blocks", cause) from error

@@ -1,10 +1,10 @@
 """Store new cases. Nothing is acknowledged before its files and its row are durable."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, BinaryIO
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, insert, update
 from sqlalchemy.exc import DBAPIError
 from starlette.datastructures import UploadFile
 
@@ -30,17 +30,23 @@ def case_row(case_id: str, modality: str, case: Case, status: str = "done") -> d
     }
 
 
+def stored_uploads(store: Store, uploads: Sequence[UploadFile]) -> AbstractContextManager[list[artifacts.Stored]]:
+    return stored(store, "upload", ((name_of(upload), upload.file) for upload in uploads))
+
+
 @contextmanager
-def stored_uploads(store: Store, uploads: Sequence[UploadFile]) -> Iterator[list[artifacts.Stored]]:
-    """Put uploads in the store, and take them out again if the block fails to give them an owner."""
-    stored: list[artifacts.Stored] = []
+def stored(
+    store: Store, kind: str, files: Iterable[tuple[str, bytes | BinaryIO]], keys: Mapping[str, str] | None = None
+) -> Iterator[list[artifacts.Stored]]:
+    """Put named files in the store, and take them out again if the block fails to give them an owner."""
+    unowned: list[artifacts.Stored] = []
     try:
-        stored.extend(artifacts.put(store, "upload", name_of(upload), upload.file) for upload in uploads)
-        yield stored
+        unowned.extend(artifacts.put(store, kind, name, content, (keys or {}).get(name)) for name, content in files)
+        yield unowned
     except DBAPIError:
         raise  # the commit may have gone through
     except Exception:
-        artifacts.discard(store, stored)
+        artifacts.discard(store, unowned)
         raise
 
 
@@ -53,12 +59,24 @@ def add_case(
     return str(row["id"])
 
 
-def ask_to_measure(db: Connection, case_id: str, options: Options, lane: str, reading_id: str | None = None) -> Ticket:
-    return add_job(
-        db,
-        "measure",
-        lane,
-        case_id=case_id,
-        reading_id=reading_id,
-        options=options.model_dump(mode="json"),
-    )
+def ask_to_measure(
+    db: Connection, case_id: str, options: Options, lane: str, reading_id: str | None = None, **job: Any
+) -> Ticket:
+    """Keywords are the job's `revision` and first `stage`."""
+    asked = options.model_dump(mode="json")
+    return add_job(db, "measure", lane, case_id=case_id, reading_id=reading_id, options=asked, **job)
+
+
+def ask_again(
+    db: Connection,
+    case_id: str,
+    modality: Modality,
+    options: Options,
+    lane: str,
+    revision: int,
+    reading_id: str | None = None,
+) -> Ticket:
+    """Have a stored case measured at its latest revision. What is cached is not measured twice."""
+    queued = {"signature": signature(modality, options), "status": "queued", "problem": None}
+    db.execute(update(cases).where(cases.c.id == case_id).values(queued))
+    return ask_to_measure(db, case_id, options, lane, reading_id, revision=revision)

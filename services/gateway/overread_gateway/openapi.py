@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
-from overread_client.schemas import LabelledRow, Row, Rows
+from overread_client.schemas import Annotations, LabelledRow, Row, Rows
 from overread_gateway.door import OPEN_PATHS
 
 
@@ -15,7 +15,7 @@ def describe(app: FastAPI) -> None:
     def openapi() -> dict[str, Any]:
         document = generate()
         bodies = models_json_schema(
-            [(body, "validation") for body in (Row, Rows, LabelledRow)],
+            [(body, "validation") for body in (Row, Rows, LabelledRow, Annotations)],
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"] |= bodies[1]["$defs"]

@@ -29,7 +29,8 @@ def load_snapshot(
         if not keys:
             return found, [], []
         query = select(artifacts).join(snapshots, snapshots.c.case_id == artifacts.c.case_id)
-        for artifact in db.execute(query.where(within, artifacts.c.kind == "block")):
+        current = artifacts.c.revision == snapshots.c.revision
+        for artifact in db.execute(query.where(within, current, artifacts.c.kind == "block")):
             owned[artifact.case_id].append(artifact)
     blocks = {case.source: cached_blocks(backends.store, owned[case.source], keys) for case in found}
     usable = [case for case in found if len(blocks[case.source]) == len(keys)]

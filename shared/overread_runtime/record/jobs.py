@@ -25,8 +25,8 @@ class Ticket(NamedTuple):
     lane: str
 
 
-def add_job(db: Connection, task: str, lane: str, status: str = "queued", **links: Any) -> Ticket:
-    ticket = Ticket(new_id(), "preprocess" if task == "measure" else "train", lane)
+def add_job(db: Connection, task: str, lane: str, status: str = "queued", stage: str = "", **links: Any) -> Ticket:
+    ticket = Ticket(new_id(), stage or ("preprocess" if task == "measure" else "train"), lane)
     db.execute(insert(jobs), {**ticket._asdict(), "task": task, "status": status, "due": time.time(), **links})
     return ticket
 
@@ -64,9 +64,15 @@ def finish(db: Connection, job: Job, status: str, problem: Problem | None = None
 
 
 def _tell_owners(db: Connection, job: Job, **values: Any) -> None:
-    for table, row_id in ((cases, job.case_id), (readings, job.reading_id)):
-        if row_id:
-            db.execute(update(table).where(table.c.id == row_id).values(**values))
+    if job.case_id:
+        update_case(db, job, **values)
+    if job.reading_id:
+        db.execute(update(readings).where(readings.c.id == job.reading_id).values(**values))
+
+
+def update_case(db: Connection, job: Job, **values: Any) -> None:
+    """Unless its annotations have been revised since the job was asked for."""
+    db.execute(update(cases).where(cases.c.id == job.case_id, cases.c.revision == job.revision).values(**values))
 
 
 def expired(db: Connection) -> Sequence[Job]:

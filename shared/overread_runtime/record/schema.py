@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "1"
+REVISION = "2"
 
 
 class Text(TypeDecorator[str]):
@@ -57,6 +57,11 @@ def _id() -> Column[str]:
     return Column("id", SqlText, primary_key=True)
 
 
+def _revision() -> Column[int]:
+    """Of the case's annotations. 0 is the case as it came."""
+    return _needed("revision", Integer, server_default="0")
+
+
 metadata = MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -86,6 +91,15 @@ cases = Table(
     _needed("status", Text),
     Column("signature", Text),  # the blocks that it was last asked to have
     Column("problem", Json),
+    _revision(),  # the latest, which its measurements, status and problem describe
+)  # fmt: skip
+
+# A revision's files are the case's artifacts of the kind `annotation` with its number.
+revisions = Table(
+    "revisions", metadata, _id(),
+    _needed("case_id", ForeignKey("cases.id")),
+    _needed("number", Integer),
+    UniqueConstraint("case_id", "number"),
 )  # fmt: skip
 
 cohorts = Table(
@@ -129,18 +143,20 @@ snapshots = Table(
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
     _needed("position", Integer),
     _needed("label", Text),
+    _revision(),
 )  # fmt: skip
 
 artifacts = Table(
     "artifacts", metadata, _id(),
     Column("case_id", ForeignKey("cases.id"), index=True),
     Column("model_id", ForeignKey("models.id"), index=True),
-    _needed("kind", Text),  # upload, prepared, picture, block, weights, study, report or export
+    _needed("kind", Text),  # upload, annotation, prepared, picture, block, weights, study, report or export
     _needed("name", Text),
     Column("cache_key", Text),
     _needed("location", Text),
     _needed("size", BigInteger),
     _needed("sha256", Text),
+    _revision(),
 )  # fmt: skip
 
 readings = Table(
@@ -151,6 +167,7 @@ readings = Table(
     _needed("judging", Json),
     Column("finding", Json),
     Column("problem", Json),
+    _revision(),
     Index(None, "model_id", "id"),
 )  # fmt: skip
 
@@ -162,7 +179,8 @@ jobs = Table(
     _needed("status", Text, index=True),  # a reading's statuses, and `waiting` for cases to be measured
     _needed("attempt", Integer, default=0),
     _needed("due", Double),  # when a running job's lease ends, or since when a queued one has waited
-    Column("case_id", ForeignKey("cases.id")),
+    Column("case_id", ForeignKey("cases.id"), index=True),
+    _revision(),
     Column("reading_id", ForeignKey("readings.id")),
     Column("model_id", ForeignKey("models.id")),
     Column("snapshot_id", SqlText),

@@ -19,6 +19,13 @@ def find_cohort(db: Connection, name: str, lock: bool = False) -> AnyRow:
     raise NotFound(f"There is no cohort {name!r}. Give `overread train` some cases, or POST /v1/cohorts.")
 
 
+def find_case(db: Connection, case_id: str, lock: bool = False) -> AnyRow:
+    query = select(cases).where(cases.c.id == case_id)
+    if case := db.execute(query.with_for_update(key_share=True) if lock else query).first():
+        return case
+    raise NotFound(f"There is no case {case_id}.")
+
+
 def present_cohort(db: Connection, row: AnyRow) -> Cohort:
     usable = (members.c.cohort_id == row.id, cases.c.status != "rejected")
     query = select(members.c.label, func.count()).join(cases).where(*usable).group_by(members.c.label)
@@ -31,8 +38,9 @@ def members_of(cohort_id: str) -> Select[*tuple[Any, ...]]:
 
 
 def present_cases(db: Connection, rows: Sequence[AnyRow]) -> list[Case]:
-    shown = (artifacts.c.case_id.in_([row.id for row in rows]), artifacts.c.kind.in_(["upload", "picture"]))
+    current = artifacts.c.kind.in_(["annotation", "picture"]) & (artifacts.c.revision == cases.c.revision)
+    shown = (artifacts.c.case_id.in_([row.id for row in rows]), (artifacts.c.kind == "upload") | current)
     owned = defaultdict(list)
-    for artifact in db.execute(select(artifacts).where(*shown).order_by(artifacts.c.id)):
+    for artifact in db.execute(select(artifacts).join(cases).where(*shown).order_by(artifacts.c.id)):
         owned[artifact.case_id].append(Artifact(**artifact._asdict()))
     return [Case(**row._asdict(), artifacts=owned[row.id], created=created(row.id)) for row in rows]

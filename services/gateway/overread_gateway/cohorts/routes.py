@@ -81,6 +81,4 @@ def remove_case(name: Name, id: Id, gateway: Gateway) -> None:
 @router.get("/cases/{id}", dependencies=VIEW)
 def get_case(id: Id, gateway: Gateway) -> s.Case:
     with gateway.record.read() as db:
-        for case in queries.present_cases(db, db.execute(select(cases).where(cases.c.id == id)).all()):
-            return case
-    raise NotFound(f"There is no case {id}.")
+        return queries.present_cases(db, [queries.find_case(db, id)])[0]

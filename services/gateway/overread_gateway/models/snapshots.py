@@ -23,15 +23,14 @@ def start_on_snapshot(
     **job: Any,
 ) -> tuple[str, list[Ticket]]:
     """The job's id, and the tickets to send once the transaction is committed."""
-    query = select(members.c.case_id, members.c.label).where(members.c.cohort_id == cohort.id)
-    labels = dict(db.execute(query.order_by(members.c.case_id)).all())
+    query = select(members.c.case_id, members.c.label, cases.c.revision).join(cases)
+    in_order = query.where(members.c.cohort_id == cohort.id).order_by(members.c.case_id)
+    labels = {case_id: {"label": label, "revision": revision} for case_id, label, revision in db.execute(in_order)}
     chosen = list(labels if case_ids is None else dict.fromkeys(case_ids))
     if stranger := next((case_id for case_id in chosen if case_id not in labels), None):
         raise WrongCall(f"The case {stranger} is not in the cohort {cohort.name!r}.")
     for some in chunks(range(len(chosen))):
-        rows = [
-            {"snapshot_id": snapshot_id, "case_id": chosen[i], "position": i, "label": labels[chosen[i]]} for i in some
-        ]
+        rows = [{"snapshot_id": snapshot_id, "case_id": chosen[i], "position": i, **labels[chosen[i]]} for i in some]
         db.execute(insert(snapshots), rows)
     modality = find_modality(cohort.modality)
     tickets = [] if modality.takes_rows else _measure_the_rest(db, snapshot_id, modality, measuring)
@@ -45,4 +44,5 @@ def _measure_the_rest(db: Connection, snapshot_id: str, modality: Modality, opti
     in_snapshot = cases.c.id.in_(select(snapshots.c.case_id).where(snapshots.c.snapshot_id == snapshot_id))
     stale = (cases.c.signature != wanted) | (cases.c.status == "failed")
     asked = update(cases).where(in_snapshot, stale).values(signature=wanted, status="queued", problem=None)
-    return [ask_to_measure(db, case_id, options, "slow") for case_id in db.scalars(asked.returning(cases.c.id)).all()]
+    changed = db.execute(asked.returning(cases.c.id, cases.c.revision)).all()
+    return [ask_to_measure(db, case.id, options, "slow", revision=case.revision) for case in changed]

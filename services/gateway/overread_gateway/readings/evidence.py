@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from overread.abilities import Weighing
 from overread.cases import Case
 from overread.explain.evidence import evidence
 from overread.results import Evidence
@@ -21,12 +22,13 @@ def find_evidence(gateway: Context, reading_id: str) -> Evidence:
         reading = db.execute(query).first()
         if reading is None:
             raise NotFound(f"There is no reading {reading_id}.")
-        owned = artifacts.of_case(db, reading.case_id)
+        owned = artifacts.of_case(db, reading.case_id, reading.revision)
     if reading.status != "done":
         raise Conflict(f"The reading is {reading.status}, so it has no evidence.")
     model = gateway.shelf.model(reading.model_id)
     measured = blocks.cached_blocks(gateway.store, owned, model.block_keys)
     first = reading.finding["candidates"][0]["label"]
-    return evidence(
-        model, Case(reading.source, measurements=reading.measurements, attributes=reading.attributes), measured, first
-    )
+    shows_them = not model.columns and isinstance(model.modality.measurer, Weighing)
+    files = artifacts.files_of(gateway.store, owned, reading.revision, model.modality.companions) if shows_them else []
+    case = Case(reading.source, files, reading.measurements, attributes=reading.attributes)
+    return evidence(model, case, measured, first)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from sqlalchemy import insert
+from sqlalchemy import Connection, insert
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from overread.cases import Case
 from overread.plan import Judging
 from overread_gateway import intake
+from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context
 from overread_gateway.models.queries import Version
 from overread_gateway.readings.queries import Json, find_reading
@@ -37,12 +38,30 @@ def accept(
         files = iter(stored)
         for case, its_uploads in cases:
             case_id = intake.add_case(db, model.modality, model.options, case, list(islice(files, len(its_uploads))))
-            ids.append(new_id())
-            row = {"id": ids[-1], "case_id": case_id, "model_id": version.id, "judging": judging.model_dump()}
-            db.execute(insert(readings), {**row, "status": "queued"})
+            ids.append(add_reading(db, case_id, version, judging))
             tickets.append(intake.ask_to_measure(db, case_id, model.options, lane, ids[-1]))
     gateway.queues.send(tickets)
     return ids
+
+
+def accept_again(gateway: Context, version: Version, judging: Judging, case_id: str) -> str:
+    """Queue a stored case as it is annotated now, and give the id of its new reading."""
+    model = gateway.shelf.model(version.id)
+    with gateway.record.write() as db:
+        case = find_case(db, case_id, lock=True)
+        reading_id = add_reading(db, case_id, version, judging, case.revision)
+        lane = "quick" if model.modality.quick else "slow"
+        ticket = intake.ask_again(db, case_id, model.modality, model.options, lane, case.revision, reading_id)
+    gateway.queues.send([ticket])
+    return reading_id
+
+
+def add_reading(db: Connection, case_id: str, version: Version, judging: Judging, revision: int = 0) -> str:
+    links = {"case_id": case_id, "revision": revision, "model_id": version.id}
+    db.execute(
+        insert(readings), {"id": (new := new_id()), **links, "judging": judging.model_dump(), "status": "queued"}
+    )
+    return new
 
 
 async def finished(gateway: Context, reading_ids: Sequence[str], wait_s: float) -> list[Json]:

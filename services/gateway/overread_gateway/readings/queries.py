@@ -30,6 +30,7 @@ def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> 
         "status": reading["status"],
         "problem": reading["problem"],
         "case": reading["case_id"],
+        "revision": reading.get("revision", 0),
         "patient": case["patient"],
         "attributes": case["attributes"],
         "created": datetime.fromtimestamp(created(reading["id"]), UTC),

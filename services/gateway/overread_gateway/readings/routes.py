@@ -15,15 +15,17 @@ from overread.tables.columns import column_values
 from overread.tables.rows import rows_to_read
 from overread_client import schemas as s
 from overread_gateway import bodies
+from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context, Gateway
 from overread_gateway.door import authorize, may
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
-from overread_gateway.readings import files
+from overread_gateway.readings import files, measured
 from overread_gateway.readings.evidence import find_evidence
 from overread_gateway.readings.queries import READINGS, Json, present_readings, receipt
+from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import cases, models, readings
 from overread_runtime.roles import Action
@@ -99,6 +101,55 @@ async def read_batch(
         each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
         ids = await run_in_threadpool(files.accept, gateway, version, judging, each)
     return _respond(request, await files.finished(gateway, ids, wait_s(prefer) or 0), prefer, batch=True)
+
+
+@router.post(
+    "/models/{name}/readings/measured",
+    dependencies=ASK,
+    response_model=s.Reading,
+    responses=_accepted(s.Reading),
+    openapi_extra=bodies.documented(s.Measured),
+)
+async def read_measured(
+    name: ModelName, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
+) -> Response:
+    """Read a case that was measured at its own site. The one `file` holds its blocks as safetensors."""
+    version, model = await run_in_threadpool(_find, gateway, name, request, judging)
+    if model.columns:
+        raise WrongCall(f"{version.label} reads rows. Send them to /v1/models/{name}/readings.")
+    async with bodies.form_body(request, s.Measured) as (about, uploads):
+        if len(uploads) > 1:
+            raise WrongCall("Send all blocks of the case in one file.")
+        case, packed = bodies.as_case(about, bodies.name_of(uploads[0])), await uploads[0].read()
+    reading_id = await run_in_threadpool(measured.accept, gateway, version, judging, case, about.pipeline, packed)
+    return _respond(request, await files.finished(gateway, [reading_id], wait_s(prefer) or 0), prefer)
+
+
+@router.post(
+    "/cases/{id}/readings",
+    dependencies=[*ASK, authorize(Action.VIEW_CASES)],
+    response_model=s.Reading,
+    responses=_accepted(s.Reading),
+)
+async def read_again(
+    id: Id, body: s.Rereading, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
+) -> Response:
+    """Read a stored case, with its latest annotations. A row is read as a new case."""
+
+    def find() -> tuple[Version, Model, AnyRow]:
+        with gateway.record.read() as db:
+            version, case = find_version(db, body.model), find_case(db, id)
+        return version, gateway.shelf.model(version.id), case
+
+    version, model, case = await run_in_threadpool(find)
+    model.judging(judging)
+    if case.modality != model.summary.modality:
+        raise WrongCall(f"{version.label} is a {model.summary.modality} model, and this is a {case.modality} case.")
+    if model.columns:
+        row = Case(case.source, measurements=case.measurements, patient=case.patient, attributes=case.attributes)
+        return _respond(request, await gateway.rows.read(version, judging, [row]), prefer)
+    reading_id = await run_in_threadpool(files.accept_again, gateway, version, judging, id)
+    return _respond(request, await files.finished(gateway, [reading_id], wait_s(prefer) or 0), prefer)
 
 
 @router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])

@@ -1,0 +1,1 @@
+"""Revisions of a case's annotations, and the snakes that settle outlines."""
