@@ -32,6 +32,7 @@ from overread.validation.search import fit_recipe
 from overread.validation.summing_up import COMMONEST, sum_up
 
 _UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically are from each other
+_MOST_EXTRAPOLATION, _WIDEST_MARGIN = 0.4, 1.5
 
 
 def train(
@@ -137,11 +138,16 @@ def fit_model(
 
 
 def _threshold(modality: Modality, similarities: Array) -> float:
-    """Similarity is 2^-(distance^2), so a margin on the distance is a power of the similarity."""
+    """Similarity is 2^-(distance^2), so a margin on the distance is a power of the similarity.
+
+    Too few patients cannot show how far the rare one lies, so their tail is drawn out as far as it is long.
+    """
     if not len(similarities):
         return _UNVALIDATED_THRESHOLD
     least = np.quantile(similarities, modality.unknown_share, method="lower")
-    return float(least ** (modality.unknown_margin**2))
+    tail = np.sqrt(np.log(max(least, 1e-300)) / min(np.log(max(np.median(similarities), 1e-300)), -1e-9))
+    unseen = np.clip(np.log2(2 / (modality.unknown_share * len(similarities))) / 4, 0, _MOST_EXTRAPOLATION)
+    return float(least ** (max(modality.unknown_margin, min(tail**unseen, _WIDEST_MARGIN)) ** 2))
 
 
 def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:

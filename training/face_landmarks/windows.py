@@ -41,8 +41,8 @@ def sample(images: Tensor, at: Tensor) -> Tensor:
     return F.avg_pool2d(F.grid_sample(images, places, padding_mode="border", align_corners=False), 2)
 
 
-def smooth_noise(n: int, cells: int) -> Tensor:
-    return F.interpolate(torch.randn(n, 1, cells, cells), SIDE, mode="bicubic")
+def smooth_noise(n: int, cells: int, side: int = SIDE) -> Tensor:
+    return F.interpolate(torch.randn(n, 1, cells, cells), side, mode="bicubic")
 
 
 def faces(images: Tensor, points: Tensor, scenery: Tensor) -> tuple[Tensor, Tensor]:
@@ -102,12 +102,12 @@ def dress(windows: Tensor, at: Tensor, target: Tensor) -> Tensor:
         + (lens.imag.abs() / uniform(0.13, 0.3, *shape)) ** power
     ) ** (1 / power)
     worn = chance(0.3, *shape)
-    glare = (smooth_noise(len(windows), 14) - 1).clamp(0, 0.6) * chance(0.5, *shape)
+    glare = (smooth_noise(len(windows), 14, windows.shape[-1]) - 1).clamp(0, 0.6) * chance(0.5, *shape)
     windows = windows + worn * (radius < 1) * (glare - windows * uniform(0, 0.3, *shape))
     rim = torch.exp(-(((radius - 1) / uniform(0.05, 0.17, *shape)) ** 2))
     windows = torch.lerp(windows, torch.rand(*shape) ** 2, worn * rim)
 
-    ragged = 0.08 * smooth_noise(len(windows), 12)
+    ragged = 0.08 * smooth_noise(len(windows), 12, windows.shape[-1])
     jaw = torch.sigmoid(15 * (at.imag + 0.4 * at.real**2 + ragged - uniform(0.3, 0.7, *shape)))
     lips = at - target[:, 3:4]
     beard = jaw * (1 - torch.exp(-((lips.real / 0.25) ** 2) - (lips.imag / 0.09) ** 2))

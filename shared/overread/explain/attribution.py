@@ -1,11 +1,14 @@
 """What each input adds to a candidate's log odds: the change when it is given a typical value instead."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from overread.arrays import Array
 from overread.frozen.bags import Votes
+from overread.frozen.joining import SideBySide
 from overread.frozen.steps import Chain, Encode, Residuals, Step, Subspace
 
 Logits = Callable[[Array], Array]
@@ -60,9 +63,25 @@ def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Arr
         masks, adds = parts == np.arange(parts[-1] + 1)[:, None], np.zeros(len(view))
         adds[:: votes.width] = _occlude(lambda X: logits(projector(X)), view[None], labels, masks, view * np.nan)[0]
         return adds
+    if isinstance(projector, Chain) and isinstance(projector.steps[0], Subspace):
+        rest = Chain(projector.steps[1:])
+        return attribution(projector.steps[0], lambda X: logits(rest(X)), view, label)
+    if isinstance(projector, SideBySide):
+        return _side_by_side(projector, logits, view, label)
     if not isinstance(projector, Subspace):
         return np.zeros(len(view))
     masks = np.eye(len(projector.components), features.shape[1], dtype=bool)
     drops = _occlude(logits, features, labels, masks, np.zeros(features.shape[1]))[0]
     slopes = np.divide(drops, features[0, : len(masks)], out=np.zeros(len(masks)), where=drops != 0)
     return np.asarray(slopes @ projector.components * (view - projector.mean))
+
+
+def _side_by_side(projector: SideBySide, logits: Logits, view: Array, label: int) -> Array:
+    outputs, adds = projector.each(view[None]), np.zeros(len(view))
+
+    def with_the_others(place: int, X: Array) -> Array:
+        return logits(np.hstack([X if n == place else each.repeat(len(X), 0) for n, each in enumerate(outputs)]))
+
+    for place, (start, stop) in enumerate(pairwise(projector.bounds)):
+        adds[start:stop] = attribution(projector.steps[place], partial(with_the_others, place), view[start:stop], label)
+    return adds

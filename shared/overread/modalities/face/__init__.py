@@ -1,4 +1,4 @@
-"""Face photos: aligned by the eyes, then eigenfaces and nearest neighbours."""
+"""Face photos: aligned by the eyes, then compared by texture and shape, or by eigenfaces."""
 
 from typing import Literal
 
@@ -6,10 +6,19 @@ from pydantic import Field
 
 from overread.modality import Block, Modality, Options
 
+EYES = "eyes_px"  # the attribute that holds marked eyes: x,y,x,y for each photo, with semicolons between photos
+PROPORTIONS = (
+    "eye_spacing", "eye_width", "nose_width", "mouth_width", "jaw_width",
+    "brow_height", "nose_length", "philtrum_length", "chin_height", "eye_slant_deg",
+)  # fmt: skip
+
 
 class FaceOptions(Options):
-    """An option that is left out is chosen by validation."""
+    """An option that is left out is chosen by validation. Those that only eigenfaces have choose that method."""
 
+    method: Literal["ensemble", "texture", "shape", "lbp", "hog", "eigenfaces"] | None = Field(
+        None, description="What faces are compared by."
+    )
     equalise: bool | None = Field(None, description="Equalise the crop's histogram.")
     median: bool | None = Field(None, description="Median-filter the crop.")
     distance: Literal["mahalanobis", "euclidean"] | None = Field(None, description="Between neighbours.")
@@ -38,7 +47,11 @@ FACE = Modality(
         Block("pixels", 1),
         Block("thumbnail", 1),
         Block("pose", 1, scalars=("eye_distance_px", "tilt_deg", "nose_offset", "quality")),
+        *(Block(name, 1) for name in ("portrait", "outline", "lbp", "hog", "shading", "shape")),
+        Block("proportions", 1, scalars=PROPORTIONS),
     ),
+    several=True,
+    report_views=("portrait", "outline"),
     options=FaceOptions,
     unknown_share=0.02,
     unknown_margin=1.0,

@@ -1,21 +1,18 @@
 """Confirm a face in a window, and find its eyes, nose and mouth. Points are complex: x + iy."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 import cv2
 import numpy as np
 
 from overread.arrays import Array
+from overread.networks import session
 
 SIDE = 64
 # Where the network was trained to see the eyes, in a window that spans -1..1.
 EYE_HALF_DISTANCE = 0.36
 EYE_HEIGHT = -0.22
-
-_local = threading.local()  # an OpenCV network cannot be shared between threads
 
 
 @dataclass(frozen=True)
@@ -68,17 +65,24 @@ class Pyramid:
         return cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
 
 
+def standardised(windows: Array) -> Array:
+    """(windows, 1, height, width) as the networks take them, from grey values between 0 and 1."""
+    pixels = windows[:, None]
+    return np.asarray((pixels - pixels.mean((2, 3), keepdims=True)) / (pixels.std((2, 3), keepdims=True) + 0.01))
+
+
+def run_network(name: str, windows: Array, both_ways: bool = False) -> Array:
+    """A row for each window's pixels, then with `both_ways` one for each mirror image."""
+    pixels = standardised(windows.astype(np.float32) / 255)
+    inputs = np.concatenate([pixels, pixels[..., ::-1]]) if both_ways else pixels
+    return np.asarray(session("overread.modalities.face", name).run(None, {"window": inputs})[0], float)
+
+
 def look(photo: Pyramid, windows: Sequence[Window], both_ways: bool = False) -> list[Face]:
     """What the network sees in each window; with `both_ways`, averaged with its mirror image."""
     if not windows:
         return []
-    pixels = np.array([photo.cut(window, SIDE, SIDE) for window in windows], np.float32)[:, None] / 255
-    pixels = (pixels - pixels.mean((2, 3), keepdims=True)) / (pixels.std((2, 3), keepdims=True) + 0.01)
-    if not hasattr(_local, "network"):
-        weights = files(__package__).joinpath("landmarks.onnx").read_bytes()
-        _local.network = cv2.dnn.readNetFromONNX(np.frombuffer(weights, np.uint8))
-    _local.network.setInput(np.concatenate([pixels, pixels[..., ::-1]]) if both_ways else pixels)
-    output = _local.network.forward().astype(float)
+    output = run_network("landmarks", np.array([photo.cut(window, SIDE, SIDE) for window in windows]), both_ways)
     log_odds, points = output[:, 0], output[:, 1::2] + 1j * output[:, 2::2]
     if both_ways:
         n = len(windows)

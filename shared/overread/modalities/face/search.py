@@ -1,24 +1,46 @@
-"""The pipelines that validation may choose from for faces, and their part of the report."""
+"""The pipelines that validation may choose from for faces."""
 
-import cv2
-import numpy as np
-
-from overread.arrays import Array
 from overread.classifiers import KNN, LDA, SVM, Classifier, Logistic, MixtureOfExperts, RobustLP
-from overread.frozen.steps import Subspace
 from overread.modalities.face import FaceOptions
-from overread.modalities.face.measurer import HEIGHT, WIDTH
-from overread.model import Model
-from overread.reducers import PCA, Leading
-from overread.report.exhibits import Exhibit, Picture
-from overread.study import Study
+from overread.modalities.face.ensemble import Ensemble, Texture, Traits
+from overread.modalities.face.exhibits import exhibits
+from overread.modalities.face.views import ENSEMBLE, TEXTURE
+from overread.reducers import PCA, Leading, Reducer
 from overread.validation.search import Recipe, Shape
+
+__all__ = ["exhibits", "search_space"]
 
 _EIGENFACES = 150
 _FOR_SLOW_FITS = 40  # eigenfaces
 
 
 def search_space(options: FaceOptions, shape: Shape) -> list[Recipe]:
+    about_eigenfaces = any(each is not None for each in (options.equalise, options.median, options.components))
+    method = options.method or ("eigenfaces" if about_eigenfaces else None)
+    if method == "eigenfaces":
+        return _eigenfaces(options, shape)
+    features: dict[str, tuple[str, Reducer]] = {
+        "ensemble": (ENSEMBLE, Ensemble()),
+        "texture": (TEXTURE, Texture()),
+        "shape": ("shape", Traits()),
+        "lbp": ("lbp", Texture()),
+        "hog": ("hog", Texture()),
+    }
+    # These features have already been whitened, so that plain distances are Mahalanobis's.
+    usual = [KNN(k=k, distance=options.distance or "euclidean") for k in (5, 1)]
+    recipes = []
+    for view, reducer in [features[method]] if method else list(features.values())[:3]:
+        recipes += [Recipe(view, reducer, None, classifier) for classifier in usual]
+        recipes += [Recipe(view, reducer, None, each, on_request=True) for each in (LDA(), *_slow())]
+    return recipes
+
+
+def _slow() -> list[Classifier]:
+    """A face has length 1, so its components are small and need weak penalties."""
+    return [SVM("linear", C=10), SVM("rbf", C=10), Logistic(C=100), RobustLP(l1=0.002), MixtureOfExperts(n_init=1)]
+
+
+def _eigenfaces(options: FaceOptions, shape: Shape) -> list[Recipe]:
     filters = dict.fromkeys(
         (
             equalise if options.equalise is None else options.equalise,
@@ -31,35 +53,11 @@ def search_space(options: FaceOptions, shape: Shape) -> list[Recipe]:
     if shape.cases > 5 * shape.classes:
         usual.append(KNN(k=3, distance=distances[0]))
     usual.append(LDA())
-    # A face has length 1, so its components are small and need weak penalties.
-    slow = [
-        SVM("linear", C=10),
-        SVM("rbf", C=10),
-        Logistic(C=100),
-        RobustLP(l1=0.002),
-        MixtureOfExperts(n_init=1),
-    ]
     recipes = []
     for equalise, median in filters:
-        view = "pixels" + "+equalise" * equalise + "+median" * median
+        view = "masked" + "+equalise" * equalise + "+median" * median
         eigenfaces = PCA(max(_EIGENFACES, options.components or 0), residual=True)
         recipes += [Recipe(view, eigenfaces, Leading(options.components or _EIGENFACES), c) for c in usual]
         few = Leading(options.components or _FOR_SLOW_FITS)
-        recipes += [Recipe(view, eigenfaces, few, classifier, on_request=True) for classifier in slow]
+        recipes += [Recipe(view, eigenfaces, few, classifier, on_request=True) for classifier in _slow()]
     return recipes
-
-
-def exhibits(model: Model, study: Study) -> list[Exhibit]:
-    assert isinstance(model.projector, Subspace)
-
-    def picture(pixels: Array, label: str) -> Picture:
-        grey = 128 + 127 * pixels.reshape(HEIGHT, WIDTH) / (np.abs(pixels).max() or 1)
-        large = cv2.resize(grey.astype(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-        return Picture(cv2.imencode(".png", large)[1].tobytes(), label=label)
-
-    pictures = [picture(model.projector.mean, "Mean face")]
-    pictures += [picture(each, f"Eigenface {n}") for n, each in enumerate(model.projector.components[:11], 1)]
-    caption = (
-        "The cohort's average, and the patterns in which its faces differ most. In a small cohort they may show people."
-    )
-    return [Exhibit("Mean face and eigenfaces", caption, pictures=pictures)]
