@@ -1,12 +1,14 @@
 """Download an upload, a picture or a model's weights."""
 
+from itertools import chain
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from fastapi import APIRouter
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from sqlalchemy import select
 
+from overread.location import is_photo, without_location
 from overread_gateway.context import Gateway
 from overread_gateway.door import authorize
 from overread_gateway.paths import Id
@@ -20,7 +22,8 @@ _PICTURES = {".png": "image/png", ".jpg": "image/jpeg"}
 
 
 @router.get("/artifacts/{id}", dependencies=[authorize(Action.VIEW_CASES)], response_class=StreamingResponse)
-def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
+def get_artifact(id: Id, gateway: Gateway) -> Response:
+    """A photo comes without the place where it was taken, and then differs from its `sha256`."""
     with gateway.record.read() as db:
         artifact = db.execute(select(artifacts).where(artifacts.c.id == id)).first()
     if artifact is None:
@@ -35,4 +38,9 @@ def get_artifact(id: Id, gateway: Gateway) -> StreamingResponse:
         "Cache-Control": "no-store",
     }
     media_type = picture or "application/octet-stream"
-    return StreamingResponse(gateway.store.stream(artifact.location), headers=headers, media_type=media_type)
+    rest = iter(gateway.store.stream(artifact.location))
+    start = next(rest, b"")
+    if artifact.kind == "upload" and is_photo(start):
+        photo = without_location(b"".join([start, *rest]))
+        return Response(photo, headers=headers | {"Content-Length": str(len(photo))}, media_type=media_type)
+    return StreamingResponse(chain([start], rest), headers=headers, media_type=media_type)
