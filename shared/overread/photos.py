@@ -30,6 +30,12 @@ def read_colour(file: File, longest: int) -> tuple[Array, tuple[int, int]]:
     return _read(file, longest, "RGB")
 
 
+def suffix_of(image: bytes) -> str:
+    """The usual ending of a file that holds this image."""
+    kind = str(Image.open(io.BytesIO(image), formats=_FORMATS).format)
+    return {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"}.get(kind, f".{kind.lower()}")
+
+
 def _read(file: File, longest: int, mode: str) -> tuple[Array, tuple[int, int]]:
     data = file.read()
     try:

@@ -192,6 +192,13 @@ class Client:
     def reading(self, reading_id: str) -> s.Reading:
         return self._call(s.Reading, "GET", "readings", reading_id)
 
+    def start_reading(self, model: str, *case: Upload | Mapping[str, Value], **about: Any) -> s.Reading:
+        """Have a case stored for reading, and do not wait. Keywords are `source`, `patient` and `attributes`."""
+        return self._call(s.Reading, "POST", "models", model, "readings", **_body(case, about))
+
+    def wait_for(self, reading: s.Reading) -> s.Reading:
+        return self._finished(reading)
+
     def readings(self, model: str | None = None, patient: str | None = None) -> Iterator[s.Reading]:
         return self._pages(s.Reading, "readings", model=model, patient=patient)
 

@@ -9,6 +9,7 @@ class Action(StrEnum):
     VIEW_READINGS = "view readings"
     VIEW_CASES = "view cases"
     ADD_CASES = "add cases"
+    DIRECT_CAPTURE = "force a capture, choose a face or mark the eyes"
     TRAIN = "train models"
 
 
@@ -18,6 +19,7 @@ _CLINICAL = {
     Action.VIEW_READINGS,
     Action.VIEW_CASES,
     Action.ADD_CASES,
+    Action.DIRECT_CAPTURE,
 }
 
 ROLES: dict[str, set[Action]] = {

@@ -12,3 +12,5 @@ class Settings(BaseSettings):
     s3_url: str | None = Field(None, repr=False)
     classify_address: str = "127.0.0.1:8751"
     classify_addresses: dict[str, str] = {}  # by kind of classifier
+    capture_address: str = "127.0.0.1:8752"
+    gateway_url: str = "http://127.0.0.1:8750"  # where capture sends its photos

@@ -22,7 +22,10 @@ class Services:
     def __init__(
         self, listener: socket.socket, sockets: Path, always: Collection[str], expected: Collection[str]
     ) -> None:
-        """Queues in `always` keep a worker, and those in `expected` get one before their first job."""
+        """Queues in `always` keep a worker, and those in `expected` get one before their first job.
+
+        The capture service runs if either names it.
+        """
         self._always, self._expected = always, expected
         env = {**ONE_THREAD, **os.environ, "OVERREAD_HOME": str(home())}
         self._own_redis = []
@@ -32,13 +35,17 @@ class Services:
         self._redis = Redis.from_url(env["OVERREAD_REDIS_URL"], socket_timeout=2, retry=None)
         if not self._own_redis and self._backlogs([]) is None:
             raise OverreadError("Redis does not answer at OVERREAD_REDIS_URL.")
-        if not env.get("OVERREAD_CLASSIFY_ADDRESS"):
-            env["OVERREAD_CLASSIFY_ADDRESS"] = f"unix:{sockets / 'classify'}"
+        for service in ("classify", "capture"):
+            if not env.get(setting := f"OVERREAD_{service.upper()}_ADDRESS"):
+                env[setting] = f"unix:{sockets / service}"
         fd = listener.fileno()
         self._servers = [
             Child("gateway", python("overread_gateway", "--fd", str(fd)), env, fds=[fd]),
             Child("classify", python("overread_classify"), env),
         ]
+        if "capture" in (*always, *expected):
+            env["OVERREAD_GATEWAY_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            self._servers.append(Child("capture", python("overread_capture"), env))
         self._workers: dict[str, list[Child]] = {}
         for stage, lane, most in (
             ("preprocess", "quick", 1), ("features", "quick", 1),

@@ -20,6 +20,7 @@ from overread_runtime.logs import start_logging
 from overread_runtime.record.keys import replace_key
 
 _TICK_S = 0.05
+_ALWAYS = ("preprocess-quick", "features-quick", "capture")
 _LOCAL_KEY = "commands on this machine"
 
 
@@ -46,7 +47,7 @@ def supervise(
         backends.record.close()
         short = None if len(tempfile.gettempdir()) < 60 else "/tmp"  # a socket's path has about 100 bytes
         sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-", dir=short)))
-        stack = Services(listener, sockets, () if temporary else ("preprocess-quick", "features-quick"), expected)
+        stack = Services(listener, sockets, () if temporary else _ALWAYS, expected)
         held.callback(stack.stop)
         url = f"http://127.0.0.1:{port}"
         rendezvous.publish(rendezvous.Address(url, key, os.getpid(), temporary))

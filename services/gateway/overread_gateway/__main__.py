@@ -4,6 +4,7 @@ import socket
 import uvicorn
 
 from overread_gateway.app import create_app
+from overread_runtime.kiosks import MAX_FRAME_BYTES
 from overread_runtime.logs import start_logging
 
 parser = argparse.ArgumentParser(description="Overread's gateway.")
@@ -15,5 +16,6 @@ start_logging("gateway")
 config = uvicorn.Config(
     create_app(), arguments.host, arguments.port,
     log_config=None, access_log=False, server_header=False, timeout_keep_alive=30, timeout_graceful_shutdown=2,
+    ws_max_size=MAX_FRAME_BYTES, ws_per_message_deflate=False,  # frames are compressed already
 )  # fmt: skip
 uvicorn.Server(config).run(None if arguments.fd is None else [socket.socket(fileno=arguments.fd)])

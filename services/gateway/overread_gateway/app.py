@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from overread.results import NOTICE
-from overread_gateway import artifacts, health, jobs, modalities, problems
+from overread_gateway import artifacts, capture, health, jobs, modalities, problems
 from overread_gateway.annotations import routes as annotations
 from overread_gateway.cohorts import routes as cohorts
 from overread_gateway.context import Context
@@ -45,7 +45,7 @@ def create_app() -> FastAPI:
     )
     app.state.context = context
     app.include_router(health.router)
-    for feature in (readings, models, cohorts, annotations, jobs, artifacts, modalities):
+    for feature in (readings, models, cohorts, annotations, jobs, artifacts, modalities, capture):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
     problems.install(app)
     app.add_middleware(Door, record=context.record)

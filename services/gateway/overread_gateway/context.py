@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends
+from starlette.requests import HTTPConnection
 
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
@@ -22,7 +23,7 @@ class Context(Backends):
         self.rows = RowBatcher(self.record, self.shelf, self.classifying)
 
 
-async def _context(request: Request) -> Context:
+async def _context(request: HTTPConnection) -> Context:
     context: Context = request.app.state.context
     return context
 

@@ -32,6 +32,12 @@ def find_key(db: Connection, key: str) -> AnyRow | None:
     return db.execute(_VALID, {"sha256": _hash(key)}).first()
 
 
+def bearer_token(authorization: str) -> str:
+    """The key in an Authorization header, or nothing."""
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 def list_keys(db: Connection) -> Sequence[AnyRow]:
     return db.execute(select(keys).where(~keys.c.revoked).order_by(keys.c.id)).all()
 

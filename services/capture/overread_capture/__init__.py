@@ -1,0 +1,1 @@
+"""The capture service: camera frames in, the best frontal photo of each visit out."""

@@ -1,0 +1,3 @@
+from overread_capture.server import serve
+
+serve()
