@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from skimage.draw import polygon as fill
 
 
 def _overlaps(truth: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -24,7 +25,7 @@ def aji_and_f1(truth: np.ndarray, found: np.ndarray) -> tuple[float, float]:
     return float(aji), float(2 * (shared / unions > 0.5).sum() / sum(shared.shape))
 
 
-def rough_outlines(truth: np.ndarray, seed: int = 0, size: float = 1.12) -> dict[int, np.ndarray]:
+def rough_outlines(truth: np.ndarray, seed: int, size: float) -> dict[int, np.ndarray]:
     """For each whole nucleus, eight corners as a hurried hand would put them: shifted, loose and shaky."""
     random, outlines = np.random.default_rng(seed), {}
     cut = {0, *truth[[0, -1]].ravel(), *truth[:, [0, -1]].ravel()}
@@ -43,7 +44,5 @@ def rough_outlines(truth: np.ndarray, seed: int = 0, size: float = 1.12) -> dict
 
 def dice(polygon: np.ndarray, mask: np.ndarray) -> float:
     """`polygon` is complex, with pixels' centres at whole numbers."""
-    from skimage.draw import polygon as fill
-
     rows, columns = fill(polygon.imag, polygon.real, mask.shape)
     return float(2 * mask[rows, columns].sum() / (len(rows) + mask.sum()))

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from numbers import Integral, Real
 from typing import TextIO
 
@@ -26,5 +27,5 @@ def measured_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> byt
         return value
 
     text = io.StringIO()
-    write_csv(text, [header, *([cell(value) for value in row] for row in rows)])
+    write_csv(text, chain([header], ([cell(value) for value in row] for row in rows)))
     return text.getvalue().encode()

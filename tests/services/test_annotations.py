@@ -65,7 +65,7 @@ def test_wrong_annotations_are_refused_or_can_be_mended(slides, client):
     ):
         assert slides.http("POST", f"/v1/cases/{case}/{path}", kiosk, json=body).status_code == 403
     client.annotate(case, marks_file(mark(CENTRES[0])))
-    assert "1 whole nuclei" in client.read_again("slides", case).problem.detail
+    assert "and it has 1" in client.read_again("slides", case).problem.detail
     client.annotate(case)
     assert client.read_again("slides", case).status == "done"
 

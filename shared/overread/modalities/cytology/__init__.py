@@ -69,6 +69,5 @@ CYTOLOGY = Modality(
         Block("notable", 1, options=_MEASURING),
         Block("fingerprints", 1, options=_MEASURING),
     ),
-    report_views=("tissue",),
     options=CytologyOptions,
 )

@@ -3,12 +3,16 @@
 All have the same number of points and a positive area, so that thousands are worked on at once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Concatenate, ParamSpec
 
 import cv2
 import numpy as np
 
 from overread.arrays import Array
+
+P = ParamSpec("P")
 
 POINTS = 128
 NONE: Array = np.empty((0, POINTS), complex)
@@ -19,6 +23,18 @@ _AT_ONCE = 500  # contours, whose samples then fit the processor's cache
 
 def batches(count: int) -> Iterator[slice]:
     return (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE))
+
+
+def batched(work: Callable[Concatenate[Array, P], Array]) -> Callable[Concatenate[Array, P], Array]:
+    """Do `work` on a batch of contours at a time, so that its temporary arrays stay small."""
+
+    @wraps(work)
+    def in_batches(contours: Array, /, *others: P.args, **named: P.kwargs) -> Array:
+        if len(contours) <= _AT_ONCE:
+            return work(contours, *others, **named)
+        return np.concatenate([work(contours[some], *others, **named) for some in batches(len(contours))])
+
+    return in_batches
 
 
 def from_polygons(polygons: Sequence[Array]) -> Array:
@@ -51,6 +67,7 @@ def cross(one: Array, other: Array) -> Array:
     return np.asarray(one.real * other.imag - one.imag * other.real)
 
 
+@batched
 def areas(contours: Array) -> Array:
     centred = contours - contours[:, :1]
     return np.asarray(cross(centred, following(centred)).sum(axis=1) / 2)
@@ -61,6 +78,7 @@ def perimeters(contours: Array, step: int = 1) -> Array:
     return np.asarray(abs(following(contours, step) - contours).sum(axis=1) / step)
 
 
+@batched
 def centroids(contours: Array) -> Array:
     middles = contours.mean(axis=1, keepdims=True)
     here, there = contours - middles, following(contours) - middles

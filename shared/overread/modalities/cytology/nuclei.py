@@ -36,11 +36,16 @@ class Nuclei:
     def __add__(self, other: "Nuclei") -> "Nuclei":
         return Nuclei(*(np.concatenate([getattr(each, part.name) for each in (self, other)]) for part in fields(self)))
 
+    @property
+    def coarse(self) -> "Nuclei":
+        """With a quarter of the points."""
+        return Nuclei(self.contours[:, ::4], self.certainty, self.origins)
+
     def whole(self, shape: tuple[int, ...]) -> Array:
         """Which are not cut by the picture's edge."""
         x, y = self.contours.real, self.contours.imag
-        room = np.minimum(np.minimum(x, shape[1] - 1 - x), np.minimum(y, shape[0] - 1 - y))
-        return np.asarray(room.min(axis=1) > _EDGE)
+        room = [x.min(axis=1), y.min(axis=1), shape[1] - 1 - x.max(axis=1), shape[0] - 1 - y.max(axis=1)]
+        return np.asarray(np.min(room, axis=0) > _EDGE)
 
 
 @dataclass(frozen=True)
@@ -73,15 +78,19 @@ def survey(field: Field, only_marks: bool = False) -> Survey:
             continue
         maps = lens.look(tile.corner, tile.size)
         found = find(maps)
-        parts.append(found[tile.owns(c.centroids(found.contours), _SEAM)])
+        if not only_marks:
+            its_own = found[tile.owns(c.centroids(found.contours), _SEAM)]
+            parts.append(
+                Found(snakes.sharpen(lens.to_field(its_own.contours), field.grey, lens.zoom), its_own.certainty)
+            )
         for some in (np.flatnonzero(here)[batch] for batch in c.batches(here.sum())):
             path = _settled(places[some], own[some], clicks[some], found, maps, lens, field.grey)
             own[some] = path[-1]
             for column, index in enumerate(some if only_marks else ()):
                 steps[index] = path[:, column]
-    whole = _without_twins(Found.joined(parts))
-    automatic = snakes.sharpen(lens.to_field(whole.contours), field.grey, lens.zoom)
-    all_found = Nuclei(automatic, whole.certainty, np.zeros(len(automatic), int))
+    whole, parts = Found.joined(parts), []
+    whole = _without_twins(whole, _SEAM / lens.zoom)
+    all_found = Nuclei(whole.contours, whole.certainty, np.zeros(len(whole.contours), int))
     marked = Nuclei(own, np.full(len(own), np.nan), np.where(clicks, 1, 2 + locked))
     return Survey(all_found, _amended(all_found, marked, field), lens.zoom, steps)
 
@@ -111,10 +120,10 @@ def _settled(places: Array, rough: Array, clicks: Array, found: Found, maps: Map
     return np.array([*path, snakes.sharpen(last, grey, lens.zoom)])
 
 
-def _without_twins(found: Found) -> Found:
+def _without_twins(found: Found, within: float) -> Found:
     """In reading order."""
     middles = c.centroids(found.contours)
-    kept = np.delete(np.arange(len(middles)), tree(middles).query_pairs(_SEAM, output_type="ndarray")[:, 1])
+    kept = np.delete(np.arange(len(middles)), tree(middles).query_pairs(within, output_type="ndarray")[:, 1])
     return found[kept[np.lexsort((middles[kept].real, middles[kept].imag.round()))]]
 
 

@@ -1,5 +1,6 @@
 """The files that show a field's nuclei: an overlay, a label image, GeoJSON and rows of a table."""
 
+import io
 from collections.abc import Iterator
 
 import cv2
@@ -41,7 +42,7 @@ def overlay(picture: Array, nuclei: Nuclei, whole: Array) -> bytes:
         (_FOUND, whole & (nuclei.origins == 0)),
         (_MARKED, whole & (nuclei.origins > 0)),
     ):
-        draw(canvas, (nuclei.contours[which, ::4] + CORNER) * zoom - CORNER, colour)
+        draw(canvas, (nuclei.contours[which] + CORNER) * zoom - CORNER, colour)
     (width, height), _ = cv2.getTextSize(NOTICE, cv2.FONT_HERSHEY_SIMPLEX, size := min(0.4, canvas.shape[1] / 1150), 1)
     canvas[-height - 8 :, : width + 6] = 255
     cv2.putText(canvas, NOTICE, (3, len(canvas) - 5), cv2.FONT_HERSHEY_SIMPLEX, size, (40, 40, 40), 1, cv2.LINE_AA)
@@ -82,16 +83,19 @@ def geojson(nuclei: Nuclei, whole: Array, table: Array) -> bytes:
             shape = {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
             yield to_json({"type": "Feature", "geometry": shape, "properties": properties})
 
-    return b'{"type":"FeatureCollection","notice":%b,"features":[\n%b\n]}\n' % (
-        to_json(NOTICE),
-        b",\n".join(features()),
-    )
+    file = io.BytesIO()
+    file.write(b'{"type":"FeatureCollection","notice":%b,"features":[\n' % to_json(NOTICE))
+    file.writelines(b",\n" * bool(place) + feature for place, feature in enumerate(features()))
+    file.write(b"\n]}\n")
+    return file.getvalue()
 
 
 def rows(field: str, nuclei: Nuclei, whole: Array, table: Array, um_per_px: float) -> Iterator[list[object]]:
     """Under HEADER. A nucleus that is cut by the edge has no features."""
     middles, table = c.centroids(nuclei.contours) + CORNER, np.where(whole[:, None], table, np.nan)
     sizes = (table * um_per_px ** np.array(POWERS))[:, np.array(POWERS) > 0]
-    numbers = np.column_stack([middles.real, middles.imag, nuclei.certainty, table, sizes]).tolist()
-    for number, (origin, is_whole, values) in enumerate(zip(nuclei.origins, whole, numbers, strict=True), 1):
-        yield [field, number, ORIGINS[origin], "yes" if is_whole else "cut by the edge", *values, NOTICE]
+    numbers = np.column_stack([middles.real, middles.imag, nuclei.certainty, table, sizes])
+    return (
+        [field, number, ORIGINS[origin], "yes" if is_whole else "cut by the edge", *values.tolist(), NOTICE]
+        for number, (origin, is_whole, values) in enumerate(zip(nuclei.origins, whole, numbers, strict=True), 1)
+    )

@@ -2,20 +2,16 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from overread.arrays import Array
 from overread.classifiers import Logistic, RobustLP
-from overread.modalities.cytology import FEATURES, POWERS, TISSUE, WDBC, CytologyOptions
+from overread.modalities.cytology import WDBC, CytologyOptions
 from overread.model import Model
 from overread.reducers import Encoder
-from overread.report.exhibits import UNDEFINED, Exhibit
+from overread.report.exhibits import Exhibit
 from overread.study import Study
 from overread.validation.search import Recipe, Shape
 from overread.validation.spaces import variable_space
 
 _COLOUR = "mean colour alone"
-_MOST_CLASSES = 8
 
 
 def search_space(options: CytologyOptions, shape: Shape) -> list[Recipe]:
@@ -37,35 +33,18 @@ def baselines() -> dict[str, Recipe]:
 
 
 def exhibits(model: Model, study: Study) -> list[Exhibit]:
+    """The cohort's table already gives each feature by class."""
     scale, validation = model.conditions["um_per_px"], model.summary.validation
-    unit = "µm" if scale else "px"
-    units = [("", f" ({unit})", f" ({unit}²)")[power] for power in POWERS * 3] + [""] * len(TISSUE)
-    X, classes = study.views[study.view_names.index("tissue")], model.summary.classes[:_MOST_CLASSES]
-    rows = [
-        [name + its_unit, *(_quartiles(column[study.y == label]) for label in range(len(classes)))]
-        for name, its_unit, column in zip((*WDBC, *TISSUE), units, X.T, strict=True)
-    ]
-    sizes = (
-        f"Sizes are in micrometres; the cohort's pixels measure {scale[0]:g} to {scale[1]:g} µm."
-        if scale
-        else "The files state no scale, so sizes are in pixels: read only pictures of one microscope and objective."
-    )
-    caption = f"Medians over cases, with quartiles. {sizes} The names are WDBC's, but its scale is not this one."
-    found = [
-        Exhibit(f"The nuclei's {len(FEATURES)} features", caption, [["Feature", *classes], *rows[: len(WDBC)]]),
-        Exhibit("How the nuclei lie", "Lengths are in nuclear radii.", [["Feature", *classes], *rows[len(WDBC) :]]),
-    ]
+    sizes = "The files state no scale, so the model compares pixels. Keep to one microscope and objective."
+    if scale:
+        sizes = f"The model compares micrometres, and its cases' pixels measure {scale[0]:g} to {scale[1]:g} µm."
+    found = [Exhibit("Scale", f"{sizes} The features have WDBC's names, but not its scale.")]
     colour = next((each.auc.value for each in validation.baselines if each.name == _COLOUR), None)
     if colour is not None and validation.auc.value is not None:
         said = (
             f"A field's mean red, green and blue alone reach an AUC of {colour:.3f} in the same folds, and the model "
-            f"{validation.auc.value:.3f}. Colour changes with the staining batch, so give --group the batch, and "
-            "trust the model for what it gains over that."
+            f"{validation.auc.value:.3f}. Colour changes with the staining batch, so validate with --group by batch, "
+            "and trust the model only for what it gains over that."
         )
-        found.insert(0, Exhibit("What colour alone can do", said))
+        found.append(Exhibit("What colour alone can do", said))
     return found
-
-
-def _quartiles(values: Array) -> str:
-    known = values[~np.isnan(values)]
-    return "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(known, [25, 50, 75])) if len(known) else UNDEFINED

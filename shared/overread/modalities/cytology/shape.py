@@ -13,13 +13,11 @@ _STATIONS = (np.arange(12, dtype=np.float32) + 0.5) / 12  # along the axis
 WORST = 3
 
 
+@c.batched
 def features(contours: Array, grey: Array) -> Array:
     """(nuclei, FEATURES), with lengths in pixels."""
-    parts = (_features(contours[some], grey) for some in c.batches(len(contours)))
-    return np.vstack([np.empty((0, len(FEATURES))), *parts])
-
-
-def _features(contours: Array, grey: Array) -> Array:
+    if not len(contours):
+        return np.empty((0, len(FEATURES)))
     centred = contours - c.centroids(contours)[:, None]
     rays, area, perimeter = abs(centred), c.areas(contours), c.perimeters(contours)
     radius = rays.mean(axis=1)

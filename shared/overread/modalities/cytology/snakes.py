@@ -83,17 +83,16 @@ def _ramp(values: Array, low: float, high: float) -> Array:
     return np.asarray(((values - low) / (high - low)).clip(0, 1))
 
 
+@c.batched
 def sharpen(contours: Array, grey: Array, zoom: float) -> Array:
     """Move each point towards the edge in the picture itself.
 
     A crisp edge is followed all the way. A nucleus in tissue, whose edge is blurred and whose chromatin is uneven,
     keeps its size and takes only some of the edge's shape.
     """
-    return np.vstack([c.NONE, *(_sharpen(contours[some], grey, 1 / zoom) for some in c.batches(len(contours)))])
-
-
-def _sharpen(contours: Array, grey: Array, unit: float) -> Array:
-    normals = c.normals(contours)
+    if not len(contours):
+        return contours
+    normals, unit = c.normals(contours), 1 / zoom
     profiles = c.sample(grey, contours[:, ::2, None] + normals[:, ::2, None] * unit * _ACROSS).astype(np.float32)
     rises = np.square(np.diff(profiles).clip(0)) * _NEARNESS
     strength = rises.sum(axis=2)

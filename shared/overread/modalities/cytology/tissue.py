@@ -22,7 +22,7 @@ def tissue(contours: Array, picture: Array, grey: Array) -> Array:
     if len(contours) <= _NEIGHBOURS:
         return np.full(len(TISSUE), np.nan)
     middles, radii = c.centroids(contours), c.radii(contours)
-    unit, centred = np.median(radii), contours[:, ::4] - middles[:, None]
+    unit, centred = np.median(radii), contours - middles[:, None]
     nearby = tree(middles)
     distances, neighbours = (each[:, 1:] for each in nearby.query(nearby.data, _NEIGHBOURS + 1))
     gaps = (distances - radii[:, None] - radii[neighbours]) / unit

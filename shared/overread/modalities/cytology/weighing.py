@@ -18,7 +18,7 @@ from overread.results import Weighed
 
 _KEPT, _SHOWN, _ACROSS = 64, 12, 4
 _TILE_PX, _CAPTION_PX = 160, 22
-_FOR, _AGAINST = (255, 140, 0), (0, 200, 255)
+_FOR, _AGAINST, _BLANK = (255, 140, 0), (0, 200, 255), (70, 70, 70)
 _FEATURES = slice(2, 2 + len(FEATURES))  # after the field's and the nucleus's numbers; the outline follows
 
 
@@ -27,7 +27,7 @@ def notable(places: Array, table: Array, contours: Array) -> Array:
     oddness = np.square((table - table.mean(axis=0)) / (table.std(axis=0) + 1e-9)).sum(axis=1)
     oddness[np.argsort(table, axis=0)[-WORST - 1 :].ravel()] = np.inf
     kept = np.argsort(-oddness, kind="stable")[:_KEPT]
-    rows = np.hstack([places[kept], table[kept], np.ascontiguousarray(contours[kept, ::4]).view(float)])
+    rows = np.hstack([places[kept], table[kept], np.ascontiguousarray(contours[kept]).view(float)])
     return np.pad(rows, ((0, _KEPT - len(rows)), (0, 0)), constant_values=np.nan)
 
 
@@ -67,11 +67,11 @@ def _gallery(objects: Sequence[Weighed], contours: Array, case: Case) -> bytes:
     files = files_of(case) if case.files else []
     tiles = np.full((-(-len(objects) // _ACROSS) * _ACROSS, _TILE_PX + _CAPTION_PX, _TILE_PX + 4, 3), 255, np.uint8)
     for field in {each.picture for each in objects}:
-        picture = read_field(files[field - 1][0], []).picture if files else np.full((1, 1, 3), 70, np.uint8)
+        picture = read_field(files[field - 1][0], []).picture if files else np.full((1, 1, 3), _BLANK, np.uint8)
         for index in (index for index, each in enumerate(objects) if each.picture == field):
             shift, adds = _TILE_PX * CORNER - middles[index] * zoom, objects[index].contribution
             moving = np.array([[zoom, 0, shift.real], [0, zoom, shift.imag]])
-            seen = cv2.warpAffine(picture, moving, (_TILE_PX, _TILE_PX), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+            seen = cv2.warpAffine(picture, moving, (_TILE_PX, _TILE_PX), None, cv2.INTER_CUBIC, borderValue=_BLANK)
             tiles[index, :_TILE_PX, :_TILE_PX] = seen[..., ::-1]
             draw(tiles[index], contours[index, None] * zoom + shift, _FOR if adds > 0 else _AGAINST, 2)
             text = f"{field}:{objects[index].number}  {adds:+.2g}"

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-import overread
+from benchmarks.cytology_accuracy import shape_errors
 from overread.modalities.cytology import FEATURES, WDBC, contours, shape, weighing
-from tests.cytology_samples import SHAPES, case_of, closed_forms, shapes, table_of
+from tests.cytology_samples import SHAPES
 
 FLAT = np.zeros((100, 100), np.uint8)
 
@@ -18,9 +18,7 @@ def features(polygon, grey=FLAT):
 @pytest.mark.parametrize("radius", [8, 13, 40])
 @pytest.mark.parametrize("kind", SHAPES)
 def test_drawn_shapes_measure_within_two_percent_at_any_rotation(kind, radius):
-    table = table_of(overread.measure("cytology", case_of(shapes(kind, radius))))
-    measured = np.column_stack([table.area, table.perimeter, table.compactness + 1])
-    np.testing.assert_allclose(measured, np.tile(closed_forms(kind, radius), (9, 1)), rtol=0.02)
+    assert shape_errors(kind, radius).max() < 0.02
 
 
 def test_the_names_are_wdbcs():

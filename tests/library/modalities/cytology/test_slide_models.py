@@ -74,6 +74,12 @@ def test_the_nucleus_that_weighs_most_is_the_one_whose_removal_changes_most(unsc
     assert "nuclei" in evidence.pictures
 
 
+def test_a_model_of_wdbc_does_not_speak_for_our_measurements(wdbc):
+    model = overread.train("table", wdbc, classifier="lp", validation="k-fold")
+    picture, row = model.read(case_of(LARGE), overread.measure("cytology", case_of(LARGE)).scalars)
+    assert (picture.status, row.unknown) == ("rejected", True)
+
+
 def test_a_turned_copy_is_a_duplicate():
     copy = Case("b", [File("b.jpg", encoded(LARGE.transpose(Image.TRANSPOSE), "JPEG", quality=70))])
     cases = (case_of(LARGE), copy, case_of(smear(51, 12)[0]))
