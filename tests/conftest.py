@@ -48,6 +48,14 @@ def smears(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def grey_maps(tmp_path_factory):
+    """Three healthy grey matter maps, and three with a small left thalamus."""
+    from tests.brain_samples import write_maps
+
+    return write_maps(tmp_path_factory.mktemp("maps"), {"healthy": None, "thin": "left_thalamus"}, 3)
+
+
+@pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
     with running_stack(tmp_path_factory.mktemp("embedded"), "embedded") as stack:
         yield stack

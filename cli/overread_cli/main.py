@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-COMMANDS = ("demo", "up", "train", "read", "report", "test", "measure", "capture", "models", "keys")
+COMMANDS = ("demo", "up", "train", "read", "evidence", "report", "test", "measure", "capture", "models", "keys")
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 
 _WRONG_CALLS = ("wrong-call", "not-found", "conflict", "unauthorized", "forbidden")

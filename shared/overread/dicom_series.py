@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import pydicom
 
-_TAGS = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "Modality", "Rows"]
+_TAGS = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "Modality", "SeriesDescription", "Rows"]
 
 
 class Identity(NamedTuple):
@@ -14,6 +14,7 @@ class Identity(NamedTuple):
     study: str
     series: str
     modality: str
+    description: str
 
 
 def identify(file: str | Path | BinaryIO) -> Identity | None:
@@ -21,6 +22,6 @@ def identify(file: str | Path | BinaryIO) -> Identity | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=_TAGS)
-            return Identity(*(str(header.get(tag) or "") for tag in _TAGS[:4])) if "Rows" in header else None
+            return Identity(*(str(header.get(tag) or "") for tag in _TAGS[:-1])) if "Rows" in header else None
     except Exception:  # pydicom raises many kinds on a damaged file
         return None

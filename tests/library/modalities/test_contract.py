@@ -11,6 +11,7 @@ from overread.validation.search import Shape
 from tests import samples
 
 INPUTS = {
+    "brain": "grey_maps",
     "cytology": "smears",
     "face": "faces",
     "table": "wdbc",

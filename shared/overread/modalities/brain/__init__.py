@@ -1,0 +1,62 @@
+"""T1-weighted MRI of the brain: tissue maps in MNI152, after Salvatore et al."""
+
+import re
+from importlib.resources import files
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from overread.modality import Block, Modality, Options
+from overread.tables.names import name_key
+
+TISSUES = ("fluid", "grey", "white")
+INPUTS = ("grey", "white", "whole")
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr")
+
+
+class Region(NamedTuple):
+    name: str
+    tissue: str
+
+
+# A region's number in the atlas is its place here.
+REGIONS = tuple(Region(*line.split(",")) for line in files(__name__).joinpath("regions.csv").read_text().split()[1:])
+TOTALS = ("intracranial_ml", "brain_ml", "fluid_ml", "grey_matter_ml", "white_matter_ml")
+CHECK = ("quality", "is_map", "largest_voxel_mm", "grey_to_white")
+
+_HEAD_SIZE = "head size"
+
+
+class BrainOptions(Options):
+    """`input`, `smoothing` and `components` are chosen by validation when they are left out."""
+
+    input: Literal["grey", "white", "whole"] | None = Field(None, description="A tissue map, or the whole brain.")
+    smoothing: float | None = Field(None, ge=2, le=12, description="The Gaussian's FWHM in mm.")
+    components: int | None = Field(None, ge=1, le=1000, description="How many of the best ranked the classifier sees.")
+    proportional: bool = Field(True, description="Scale a scan's tissue maps to one size of cranium.")
+    regress: str = Field("", description="Attributes to regress out, such as age,sex,head_size,site.")
+    voxel_mm: int = Field(2, ge=1, le=2, description="The grid of the NIfTI files in MNI152 space.")
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        names = filter(None, map(str.strip, re.split("[,;]", self.regress)))
+        return tuple(dict.fromkeys(TOTALS[0] if name_key(name) == _HEAD_SIZE else name for name in names))
+
+
+BRAIN = Modality(
+    name="brain",
+    suffixes=(*VOLUME_SUFFIXES, ".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"),
+    measurer_module="overread.modalities.brain.measurer",
+    learner_module="overread.modalities.brain.search",
+    companions=(".img", ".IMG", ".mat"),
+    series=True,
+    bids_suffix="T1w",
+    blocks=(
+        Block("volumes", 1, (*TOTALS, *(f"{region.name}_ml" for region in REGIONS))),
+        Block("check", 1, CHECK, ("voxel_mm",)),
+        *(Block(name, 1) for name in (*INPUTS, "fingerprint")),
+    ),
+    options=BrainOptions,
+    quick=False,
+    wide=True,
+)
