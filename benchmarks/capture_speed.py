@@ -108,6 +108,7 @@ def under_load(frames: list[np.ndarray], home: Path) -> None:
         stack.run("train", "face", *(f / "smiling_front.jpg" for f, _ in samples.london()[:4]), "--name", "faces")
         [service], key = stack.processes("overread_capture"), stack.key("kiosk")
         stack.capture_address = service.environ()["OVERREAD_CAPTURE_ADDRESS"]
+        late = False
         for way in (by_grpc, by_websocket):
             before = sum(service.cpu_times()[:2])
             kiosks = [pool.submit(way, stack, key, images, kiosk) for kiosk in range(KIOSKS)]
@@ -116,6 +117,8 @@ def under_load(frames: list[np.ndarray], home: Path) -> None:
             print(f"{way.__name__}: median {median:.0f} ms, 99% in {most:.0f} ms, slowest {slowest:.0f} ms;", end=" ")
             cores = (sum(service.cpu_times()[:2]) - before) / SECONDS
             print(f"{dropped.mean():.1%} dropped; the service used {cores:.2f} cores")
+            late |= slowest > 200
+    assert not late
 
 
 if __name__ == "__main__":

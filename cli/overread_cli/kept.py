@@ -54,8 +54,7 @@ class Ledger:
                 raise GatewayError(Problem(**as_json(response.problem)))
         while (visit := next(iter(self._waiting), None)) in self._outcomes:
             outcome = self._outcomes.pop(visit)
-            for photo in self._waiting.pop(visit):
-                self._print(photo | outcome)
+            self._print([photo | outcome for photo in self._waiting.pop(visit)])
 
     def close(self) -> bool:
         """True if nothing was rejected or failed."""
@@ -109,11 +108,12 @@ class Ledger:
         elif not problem:
             warn(f"Delivered visit {delivered.visit}, which an earlier capture had kept.")
 
-    def _print(self, photo: dict[str, Any]) -> None:
+    def _print(self, photos: list[dict[str, Any]]) -> None:
         if self._as_json:
-            click.echo(json.dumps(photo))
+            click.echo("\n".join(map(json.dumps, photos)))
             return
-        say(f"{photo['source']}: kept frame {photo['frame']}" + (f" as {photo['file']}" if photo["file"] else ""))
+        for photo in photos:
+            say(f"{photo['source']}: kept frame {photo['frame']}" + (f" as {photo['file']}" if photo["file"] else ""))
         if (reading := photo["reading"]) and reading["candidates"]:
             self._read = True
             say(f"  {describe_reading(Reading.model_validate(reading))}")

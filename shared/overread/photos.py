@@ -19,9 +19,12 @@ register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
-def read_grey(file: File, longest: int) -> tuple[Array, float]:
-    """The photo as upright 8-bit grey, shrunk to under twice `longest`, and the factor of that."""
-    grey, size = _read(file, longest, "L")
+def read_grey(file: File, longest: int, hasty: bool = False) -> tuple[Array, float]:
+    """The photo as upright 8-bit grey, shrunk to under twice `longest`, and the factor of that.
+
+    `hasty` takes a JPEG's own grey, in half the time. That differs by a rounding, so no block may rest on it.
+    """
+    grey, size = _read(file, longest, "L", hasty)
     return grey, max(size) / max(grey.shape)
 
 
@@ -36,7 +39,7 @@ def suffix_of(image: bytes) -> str:
     return {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"}.get(kind, f".{kind.lower()}")
 
 
-def _read(file: File, longest: int, mode: str) -> tuple[Array, tuple[int, int]]:
+def _read(file: File, longest: int, mode: str, hasty: bool = False) -> tuple[Array, tuple[int, int]]:
     data = file.read()
     try:
         with warnings.catch_warnings():
@@ -45,8 +48,9 @@ def _read(file: File, longest: int, mode: str) -> tuple[Array, tuple[int, int]]:
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
             sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
             size = (image.height, image.width) if sideways and image.format != "TIFF" else image.size
-            if (factor := max(size) // longest) > 1:
-                image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
+            factor = max(1, max(size) // longest)
+            if factor > 1 or hasty:
+                image.draft(mode if hasty else None, (max(1, image.width // factor), max(1, image.height // factor)))
             ImageOps.exif_transpose(image, in_place=True)
             flat = _flat(image, mode)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:

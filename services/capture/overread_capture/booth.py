@@ -34,7 +34,7 @@ class Booth:
 
     def see(self, frame: Frame) -> Responses:
         judged = self._last = self._judge(frame)
-        if self._visit and judged.advice == pb.GOOD and self._visit.wants(judged):
+        if self._visit and judged.look and not frame.still and self._may_keep(self._visit, judged):
             judged = self._last = self._judge.looking_for_others(judged)
         yield pb.Response(answer=judged.answer)
         if frame.still:
@@ -83,6 +83,9 @@ class Booth:
         self._asked.repeat = False
         yield from self._end(pb.Ended.ASKED)
 
+    def _may_keep(self, visit: Visit, judged: Judgement) -> bool:
+        return visit.wants(judged) if visit.admits(judged) else self._asked.repeat
+
     def _see_still(self, judged: Judgement) -> Responses:
         forced = self._forcing and judged.advice != pb.ONE_PERSON_ONLY
         if self._visit and judged.face and (forced or judged.advice == pb.GOOD):
@@ -103,7 +106,9 @@ class Booth:
         face = face_at(last.photo, np.array([_place(eyes.left), _place(eyes.right)]), last.frame.scale)
         found = (*last.others, *([last.face] if last.face else ()))
         others = [each for each in found if abs(each.window.centre - face.window.centre) > abs(face.window.axis)]
-        return replace(last, face=face, others=others, advice=pb.NO_FACE)  # a person vouches for it, not the judge
+        return replace(
+            last, face=face, others=others, advice=pb.NO_FACE, look=None
+        )  # a person vouches for it, not the judge
 
     def _complete(self, visit: Visit) -> Responses:
         """A visit that repeats stays, done, until its patient has gone. Otherwise they would be captured again."""

@@ -27,7 +27,7 @@ class Frame:
     @classmethod
     def of_file(cls, number: int, time_s: float, file: File, still: bool) -> "Frame":
         """Raises `Rejected` for what is not an image."""
-        return cls(number, time_s, *read_grey(file, WORKING_SIDE), File(file.name, file.read()), still)
+        return cls(number, time_s, *read_grey(file, WORKING_SIDE, hasty=not still), File(file.name, file.read()), still)
 
     @classmethod
     def of_pixels(cls, number: int, time_s: float, bgr: Array) -> "Frame":

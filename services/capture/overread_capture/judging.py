@@ -1,17 +1,16 @@
 """Whether a frame is fit to keep, and if not, what the patient should change."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from overread.arrays import Array
 from overread.modalities.face.finding import find_faces, foreground
-from overread.modalities.face.landmarks import Face, Pyramid, Window
+from overread.modalities.face.landmarks import EYE_HALF_DISTANCE, Face, Pyramid, Window
 from overread.modalities.face.outline import trace
 from overread_capture.frames import Frame
-from overread_capture.likeness import Look
+from overread_capture.likeness import Look, Looks
 from overread_capture.tracking import Tracker
 from overread_runtime.stubs import capture_pb2 as pb
 
@@ -22,12 +21,13 @@ _LEAST_EYE_SHARE = 0.045  # of a video's shorter side
 _DARK_ROOM, _DARK_FACE, _WELL_LIT_FACE = 40, 20, 100
 _NO_DETAIL, _BLURRED, _SHARP = 0.12, 0.195, 0.33  # blurred is a Gaussian of 4% of the eye distance
 _AMPLE_EYE_DISTANCE_PX = 90
+_MIDDLE = 0.68  # from the brows to the lips, in a face window's axes
 _BOX = 0.85 + 1.05j  # half the width and height of a face, in its window's axes
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`face` is the patient's, and `others` are everyone else's."""
+    """`face` is the patient's, and `others` are everyone else's. Only a good frame has a `look`."""
 
     frame: Frame
     photo: Pyramid
@@ -37,11 +37,7 @@ class Judgement:
     quality: float = 0.0
     yaw_deg: float = 0.0
     pitch_deg: float = 0.0
-
-    @cached_property
-    def look(self) -> Look:
-        assert self.face is not None
-        return Look.of(self.photo, self.face, self.yaw_deg)
+    look: Look | None = None
 
     @property
     def answer(self) -> pb.Answer:
@@ -63,7 +59,7 @@ class Judge:
     """Judges one camera's frames in their order."""
 
     def __init__(self) -> None:
-        self._tracker = Tracker()
+        self._tracker, self._looks = Tracker(), Looks()
         self._chosen: complex | None = None
 
     def choose(self, point: complex | None) -> None:
@@ -75,11 +71,10 @@ class Judge:
         if not frame.still:
             return self._judge(frame, photo, self._tracker.follow(photo))
         self._tracker = Tracker()
-        self._tracker.faces = find_faces(photo)
-        return self._judge(frame, photo, self._tracker.faces)
+        return self._judge(frame, photo, self._tracker.find(photo))
 
     def looking_for_others(self, judged: Judgement) -> Judgement:
-        faces = self._tracker.search_harder(judged.photo)
+        faces = self._tracker.look_for_others(judged.photo)
         return judged if len(faces) == 1 + len(judged.others) else self._judge(judged.frame, judged.photo, faces)
 
     def _judge(self, frame: Frame, photo: Pyramid, faces: list[Face]) -> Judgement:
@@ -89,7 +84,11 @@ class Judge:
             return replace(judged, advice=pb.MORE_LIGHT) if _highlights(frame.grey[::8, ::8]) < _DARK_ROOM else judged
         if self._chosen is None and len(foreground(faces)) > 1:
             return replace(judged, advice=pb.ONE_PERSON_ONLY)
-        return _appraised(judged, face)
+        middle = photo.cut(Window(face.window.centre, _MIDDLE * face.window.axis), 64, 64)
+        judged = _appraised(judged, face, middle)
+        if judged.advice != pb.GOOD:
+            return judged
+        return replace(judged, look=self._looks.of(photo, face, middle, judged.yaw_deg))
 
     def _patient(self, faces: list[Face], scale: float) -> Face | None:
         if self._chosen is None:
@@ -101,11 +100,10 @@ class Judge:
         return None
 
 
-def _appraised(judged: Judgement, face: Face) -> Judgement:
+def _appraised(judged: Judgement, face: Face, middle: Array) -> Judgement:
     frame, window = judged.frame, face.window
     outline = trace(judged.photo, window, careful=frame.still)
-    middle = judged.photo.cut(Window(window.centre, 0.68 * window.axis), 64, 64)
-    eye_distance, light, sharpness = 0.72 * abs(window.axis), _highlights(middle), _sharpness(middle)
+    eye_distance, light, sharpness = 2 * EYE_HALF_DISTANCE * abs(window.axis), _highlights(middle), _sharpness(middle)
     roll = (np.angle(window.axis, deg=True) + 45) % 90 - 45  # a photo may lie on its side
     turned = max(
         abs(outline.yaw_deg) / MOST_YAW_DEG, abs(outline.pitch_deg) / MOST_PITCH_DEG, abs(roll) / MOST_ROLL_DEG

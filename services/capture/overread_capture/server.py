@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import grpc
 from grpc_health.v1.health import HealthServicer
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
@@ -103,6 +104,7 @@ def _decoded(frame: pb.Frame) -> Frame:
 def serve() -> None:
     start_logging("capture")
     settings = Settings()
+    cv2.setNumThreads(1)  # each kiosk has a thread of its own
     warm_up()
     server = grpc.server(ThreadPoolExecutor(MOST_STREAMS), options=SERVER_OPTIONS, maximum_concurrent_rpcs=MOST_STREAMS)
     add_CaptureServicer_to_server(Capture(Record(settings.database_url), settings.gateway_url), server)

@@ -1,53 +1,90 @@
-"""Follow faces from frame to frame. A look where a face just was costs a twentieth of a search."""
+"""Follow faces from frame to frame, and search only when there is reason to. A search costs about thirty looks."""
 
-from overread.modalities.face.finding import TILT, cascade, confirm, distinct, sweep, whole
+import cv2
+import numpy as np
+
+from overread.arrays import Array
+from overread.modalities.face.finding import TILT, cascade, confirm, distinct, find_faces, sweep, whole
 from overread.modalities.face.landmarks import Face, Pyramid, Window, look
 
-_SIDE, _FAR_SIDE = 220, 400  # the cascade sees faces of 20 px: 9% and 5% of the longer side
-_SIDES = (220, 200, 240)  # taken in turn, since a soft face can fall between the cascade's scales
+_SIDES = (220, 200, 240)  # the cascade sees faces of 20 px. A soft face can fall between its scales, so they vary
+_FAR_SIDE = 400
 _STILL_THERE = 1.0  # log odds
 _SETTLED = 0.08  # a face that moved less, in its window's axes, needs no second look
-_SEARCH_EVERY = 5  # frames, for newcomers
-_RARE_SEARCHES = ((_FAR_SIDE, 0.0), (_SIDE, -TILT), (_SIDE, TILT))
-_TILTS_EVERY = 8  # frames
+_SKETCH = (40, 30)
+_CHANGED = 0.1  # of the frame's mean grey, in a cell of its sketch
+_STIR, _CUT = 0.003, 0.1  # shares of the cells
+_OWN_AXES = 2.0  # to each side of a face, within which a change is that person's own
+# In frames.
+_SEARCH_EVERY_EMPTY, _SEARCH_EVERY, _SEARCH_ANYWAY = 2, 8, 45
+_HARD_EVERY = 6
+_SWEEPS, _HARD_SEARCHES = 4, 7
 
 
 class Tracker:
     def __init__(self) -> None:
         self.faces: list[Face] = []
-        self._frames = self._empty = 0
-        self._searched = self._searched_tilts = -_TILTS_EVERY
+        self._frame, self._searches = 0, 0
+        self._searched = self._searched_tilts = -_SEARCH_ANYWAY
+        self._sketch = self._at_search = self._at_tilts = np.full(_SKETCH[::-1], np.inf)
+        self._hard_left, self._allowance = 0, float(_HARD_SEARCHES)  # a change starts a round of hard searches
+
+    def find(self, photo: Pyramid) -> list[Face]:
+        """All the faces in a photo that follows no other."""
+        self.faces = find_faces(photo)
+        if self.faces:
+            self._search_tilts(photo)
+        return self.faces
 
     def follow(self, photo: Pyramid) -> list[Face]:
-        self._frames += 1
+        grey, last = photo.levels[0], self._sketch
+        self._frame += 1
+        self._allowance = min(self._allowance + 1 / _HARD_EVERY, _HARD_SEARCHES)
+        self._sketch = cv2.resize(grey[::4, ::4], _SKETCH, interpolation=cv2.INTER_AREA).astype(float)
         before = [face.window for face in self.faces]
         seen = zip(look(photo, before), before, strict=True)
         faces = [face if _is_settled(face, window) else look(photo, [face.window])[0] for face, window in seen]
         self.faces = distinct(faces, _STILL_THERE)
-        if not self.faces or self._frames - self._searched >= _SEARCH_EVERY:
+        waited = self._frame - self._searched
+        stirred = self._change(self._at_search, grey) > _STIR
+        is_cut = len(self.faces) < len(before) or self._change(last, grey) > _CUT
+        due = waited >= (_SEARCH_EVERY if self.faces else _SEARCH_EVERY_EMPTY) and stirred
+        if due or waited >= _SEARCH_ANYWAY or is_cut:
             self._search(photo)
-        if not self.faces:
-            grey, (turn, pause) = photo.levels[0], divmod(self._empty, _SEARCH_EVERY)
-            if pause:
-                rare = sweep(grey)[pause - 1 :: _SEARCH_EVERY - 1]
-            else:
-                rare = cascade(grey, *_RARE_SEARCHES[turn % len(_RARE_SEARCHES)])
-            self._add(photo, whole(grey, 0) + rare)
-        self._empty = 0 if self.faces else self._empty + 1
+            if is_cut or (stirred and not self._hard_left):
+                self._hard_left = _HARD_SEARCHES
+        if not self.faces and self._hard_left and self._allowance >= 1:
+            self._add(photo, _hard_search(grey, _HARD_SEARCHES - self._hard_left))
+            self._hard_left, self._allowance = self._hard_left - 1, self._allowance - 1
+        if self.faces:
+            self._hard_left = 0
         return self.faces
 
-    def search_harder(self, photo: Pyramid) -> list[Face]:
-        """Before a frame is kept, make sure that nobody else is in it."""
-        if self._searched < self._frames:
+    def look_for_others(self, photo: Pyramid) -> list[Face]:
+        """Before a frame is kept, make sure that nobody else has come."""
+        grey = photo.levels[0]
+        if self._change(self._at_search, grey) > _STIR:
             self._search(photo)
-        if self._frames - self._searched_tilts >= _TILTS_EVERY:
-            self._searched_tilts = self._frames
-            self._add(photo, [window for angle in (-TILT, TILT) for window in cascade(photo.levels[0], _SIDE, angle)])
+        if self._frame - self._searched_tilts >= _SEARCH_EVERY and self._change(self._at_tilts, grey) > _STIR:
+            self._searched_tilts, self._at_tilts = self._frame, self._sketch
+            self._search_tilts(photo)
         return self.faces
+
+    def _change(self, sketch: Array, grey: Array) -> float:
+        """The share of the scene that differs from an earlier sketch, away from the people who are followed."""
+        x = (np.arange(_SKETCH[0]) + 0.5) * grey.shape[1] / _SKETCH[0]
+        away = np.ones(len(x), bool)
+        for window in (face.window for face in self.faces):
+            away &= np.abs(x - window.centre.real) > _OWN_AXES * abs(window.axis)
+        return float(((np.abs(self._sketch - sketch) > _CHANGED * self._sketch.mean() + 2) & away).mean())
 
     def _search(self, photo: Pyramid) -> None:
-        self._searched = self._frames
-        self._add(photo, cascade(photo.levels[0], _SIDES[self._frames % len(_SIDES)], 0))
+        grey, side = photo.levels[0], _SIDES[self._searches % len(_SIDES)]
+        self._searched, self._at_search, self._searches = self._frame, self._sketch, self._searches + 1
+        self._add(photo, cascade(grey, side, 0) + whole(grey, 0))
+
+    def _search_tilts(self, photo: Pyramid) -> None:
+        self._add(photo, [window for angle in (-TILT, TILT) for window in cascade(photo.levels[0], _SIDES[1], angle)])
 
     def _add(self, photo: Pyramid, windows: list[Window]) -> None:
         def is_new(window: Window) -> bool:
@@ -59,3 +96,11 @@ class Tracker:
 def _is_settled(face: Face, before: Window) -> bool:
     now = face.window
     return abs(now.centre - before.centre) + abs(now.axis - before.axis) < _SETTLED * abs(before.axis)
+
+
+def _hard_search(grey: Array, turn: int) -> list[Window]:
+    """In turn: each part of a sweep for unusual faces, heads that lean either way, and far ones."""
+    if turn < _SWEEPS:
+        windows = sweep(grey)
+        return windows[turn * len(windows) // _SWEEPS : (turn + 1) * len(windows) // _SWEEPS]
+    return cascade(grey, *((_SIDES[0], -TILT), (_SIDES[0], TILT), (_FAR_SIDE, 0))[turn - _SWEEPS])

@@ -50,7 +50,7 @@ class Visit:
 
     def admits(self, judged: Judgement) -> bool:
         """False for a frame that could be kept, but shows someone else."""
-        return judged.advice != pb.GOOD or not self._looks or self._has_seen(judged.look, SAME_PERSON)
+        return judged.look is None or not self._looks or self._has_seen(judged.look, SAME_PERSON)
 
     def wants(self, judged: Judgement) -> bool:
         return not self.done and any(shot.judged is judged for shot in self._best_with(Shot(judged)))
@@ -60,7 +60,7 @@ class Visit:
         if shot.judged.face:
             away = not 0 <= now - self._last_seen_s <= GONE_S
             self._first_seen_s, self._last_seen_s = now if away else self._first_seen_s, now
-        if shot.judged.advice == pb.GOOD and not self._has_seen(shot.judged.look, _NEW_LOOK):
+        if shot.judged.look and not self._has_seen(shot.judged.look, _NEW_LOOK):
             self._looks.append(shot.judged.look)
         if self.done or not (shot.forced or shot.judged.advice == pb.GOOD):
             return

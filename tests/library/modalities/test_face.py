@@ -215,6 +215,7 @@ def test_new_people_get_their_trait_from_four_a_class_with_no_tuning(data):
             yield Case("", [File("", jpeg(photo))], label=trait)
 
     model = overread.train("face", list(cases(london()[:20], [*TRAITS] * 4)), validation="k-fold")
+    assert all(r.unknown for r in model.read(*(folder / "neutral_left_3quarter.jpg" for folder, _ in london()[-6:])))
     traits = ([*TRAITS] * 3)[:12]
     readings = model.read(*cases(london()[UNSEEN], traits))
     assert sum(r.candidates[0].label == trait and not r.unknown for r, trait in zip(readings, traits, strict=True)) >= 9

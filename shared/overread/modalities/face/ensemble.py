@@ -53,7 +53,7 @@ class Ensemble(Reducer):
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def freeze(self, X: Array, y: Array) -> SideBySide:
-        split = X.shape[1] - len(POINT_OF)
+        split = X.shape[1] - len(POINT_OF) - 1
         subspace = PCA(_COMPONENTS, residual=True).freeze(X[:, :split], y)
         components = subspace(X[:, :split])
         share = _texture_share(components, y)

@@ -13,7 +13,7 @@ from overread.modalities.face import EYES, texture
 from overread.modalities.face.finding import LEAST_EYE_DISTANCE_PX, WORKING_SIDE, face_at, find_faces, foreground
 from overread.modalities.face.landmarks import Face, Pyramid
 from overread.modalities.face.outline import trace
-from overread.modalities.face.portrait import HEIGHT, WIDTH, halved, masked, skin_mask, unit_rows, window_of
+from overread.modalities.face.portrait import HEIGHT, OVAL, WIDTH, halved, masked, skin_mask, unit_rows, window_of
 from overread.modalities.face.resemblance import explain
 from overread.modalities.face.settling import settled
 from overread.modalities.face.shape import as_numbers, as_points, fitted, proportions, shape_of, usual
@@ -28,6 +28,8 @@ __all__ = ["duplicates", "explain", "measure", "preprocess", "view", "view_names
 _SAME_PHOTO, _ALIKE_FACE, _SAME_FACE = 0.996, 0.9, 0.997
 _TURNED, _SHARP = 0.4, 0.6  # beyond a three-quarter view; a studio photo
 _AS_FRONTAL_DEG = 15  # a photo that is turned further than the case's best by more would only blur the average
+# A shape's last number is what a turn beyond that may have cost it, so that it lies far from all frontal ones.
+_ERROR_PER_DEG = 0.01  # eye distances
 _THUMBNAIL = (24, 24)
 _TEXTURES = {"lbp": texture.lbp, "hog": texture.hog, "shading": texture.shading}
 
@@ -61,6 +63,7 @@ def preprocess(case: Case, options: Options) -> Prepared:
     arrays = {
         "crops": np.array([each.crop for each in used]),
         "outlines": as_numbers(np.array([each.outline for each in used])),
+        "yaws_deg": np.array([each.yaw_deg for each in used]),
         "portrait": masked(best.crop, skin_mask(best.outline)),
         "pose": best.pose,
         "thumbnail": best.thumbnail,
@@ -118,11 +121,12 @@ def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
     """Texture and shape are averaged over the photos. All else is the best photo's."""
     outlines = as_points(arrays["outlines"])
     if block in _TEXTURES:
-        pairs = zip(map(halved, arrays["crops"]), (halved(skin_mask(each)) for each in outlines), strict=True)
+        pairs = zip(map(halved, arrays["crops"]), (halved(skin_mask(each)) * OVAL for each in outlines), strict=True)
         return np.asarray(np.mean([_TEXTURES[block](texture.evenly_lit(c, mask), mask) for c, mask in pairs], axis=0))
     if block in ("shape", "proportions"):
         symmetric = fitted(outlines, as_points(usual()["outline"])).mean(axis=0)
-        return shape_of(symmetric) if block == "shape" else proportions(symmetric)
+        turned = max(0.0, float(np.abs(arrays["yaws_deg"]).mean()) - _AS_FRONTAL_DEG) * _ERROR_PER_DEG
+        return np.append(shape_of(symmetric), turned) if block == "shape" else proportions(symmetric)
     if block == "pixels":
         return halved(arrays["crops"][0])
     return as_numbers(outlines[0]) if block == "outline" else arrays[block]

@@ -20,6 +20,7 @@ _MARGIN = 0.94  # of the outline's size, since it may be a pixel off
 _y, _x = np.meshgrid(np.linspace(-1, 1, HEIGHT), np.linspace(-1, 1, WIDTH), indexing="ij")
 FADE = np.clip((1.1 - np.hypot(_x, _y)) / 0.2, 0, 1).astype(np.float32)
 OVAL = np.clip((1.05 - np.hypot(_x / 0.9, _y)) / 0.1, 0, 1).astype(np.float32)
+_CLEAR_OF_HAIR = cv2.resize(np.maximum(OVAL, np.clip(4 * _y, 0, 1)).astype(np.float32), None, fx=2, fy=2)
 
 
 def window_of(face: Face) -> Window:
@@ -35,13 +36,11 @@ def in_pixels(points: Array, zoom: int) -> Array:
 
 
 def skin_mask(outline: Array) -> Array:
-    """From 0 to 1 for each pixel of the larger crop: inside the jaw and the hairline, and inside an oval."""
+    """From 0 to 1 for each pixel of the larger crop: inside the jaw and the hairline, and clear of a fringe's sides."""
     edge = in_pixels(_MARGIN * outline[_EDGE], 2)
     hull = cv2.convexHull(np.round(16 * np.column_stack([edge.real, edge.imag])).astype(np.int32))
     inside = cv2.fillConvexPoly(np.zeros((2 * HEIGHT, 2 * WIDTH), np.float32), hull, (1,), shift=4)
-    return np.asarray(
-        np.clip(2 * cv2.GaussianBlur(inside, (0, 0), 1.5) - 1, 0, 1) * cv2.resize(OVAL, inside.shape[::-1])
-    )
+    return np.asarray(np.clip(2 * cv2.GaussianBlur(inside, (0, 0), 1.5) - 1, 0, 1) * _CLEAR_OF_HAIR)
 
 
 def masked(crop: Array, mask: Array) -> Array:

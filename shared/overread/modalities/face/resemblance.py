@@ -7,7 +7,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.modalities.face.outline import MIRRORED
-from overread.modalities.face.portrait import HEIGHT, WIDTH, in_pixels
+from overread.modalities.face.portrait import HEIGHT, OVAL, WIDTH, in_pixels
 from overread.modalities.face.shape import POINT_OF, as_points
 from overread.modalities.face.texture import HOG_SHAPE, LBP_SHAPE, SHADING_SHAPE
 from overread.modalities.face.views import WEIGHTS
@@ -37,9 +37,11 @@ def by_pixel(view: str, blocks: Mapping[str, Array], attribution: Array) -> Arra
     ):
         if part in _GRIDS:
             cells = its.reshape(_GRIDS[part]).sum(axis=2)
-            adds += cv2.resize(cells, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC) * cells.size / adds.size
+            adds += cv2.resize(cells, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC) * cells.size / adds.size * OVAL
             continue
         for side in (POINT_OF, MIRRORED[POINT_OF]):
             at = in_pixels(as_points(blocks["outline"])[side], 1).round()
-            np.add.at(adds, (at.imag.astype(int).clip(0, HEIGHT - 1), at.real.astype(int).clip(0, WIDTH - 1)), its / 2)
+            np.add.at(
+                adds, (at.imag.astype(int).clip(0, HEIGHT - 1), at.real.astype(int).clip(0, WIDTH - 1)), its[:-1] / 2
+            )
     return adds

@@ -32,10 +32,9 @@ _UNEXPLAINED = 0.5  # the weight of the distance from all classes' traits
 def trait_space(X: Array, y: Array) -> Chain:
     """Shapes to their coordinates along the classes' traits, and their distance from those. A person varies by 1."""
     means, sizes = class_means(X, y), np.bincount(y)
+    prior = np.pad(usual()["covariance"], (0, 1))  # the last number is the turn's
     residuals = X - means[y]
-    covariance = (residuals.T @ residuals + _USUAL_PEOPLE * usual()["covariance"]) / (
-        len(X) - len(means) + _USUAL_PEOPLE
-    )
+    covariance = (residuals.T @ residuals + _USUAL_PEOPLE * prior) / (len(X) - len(means) + _USUAL_PEOPLE)
     variances, axes = np.linalg.eigh(covariance)
     white = axes / np.sqrt(variances + _POINT_ERROR**2)
     changes = _changes() @ white
@@ -84,4 +83,4 @@ def _changes() -> Array:
         ways = (outwards, 1j, half.real, own.real, 1j * own.imag, 1j * own.real, own)
         moves += [np.isin(np.arange(len(half)), part) * way for way in ways] * _PART_ODDS
     nudged = outline + 0.01 * (np.real(moves) * np.sign(outline.real.round(6)) + 1j * np.imag(moves))
-    return np.asarray(shape_of(fitted(nudged, outline)) - shape_of(outline))
+    return np.pad(shape_of(fitted(nudged, outline)) - shape_of(outline), ((0, 0), (0, 1)))
