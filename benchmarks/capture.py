@@ -43,6 +43,9 @@ def main() -> None:
         for name, trait in samples.ASYMMETRIES.items() if title == "unseen" else ():
             changed = [samples.planted(front, p, trait) for front, (_, p) in zip(fronts[::2], people, strict=True)]
             print(f"{title}, {name:20} frontal {kept(changed)}")
+    fronts = [cv2.imread(str(folder / "neutral_front.jpg"), 0) for folder, _ in everyone]
+    darkest = sorted(fronts, key=lambda grey: grey[220:280, 200:280].mean())[:12]
+    print(f"the 12 darkest faces in 30% of the light: {kept([*map(samples.darkened, darkest)])}")
     neutral, smiling = (
         [judged(cv2.imread(str(folder / f"{mood}_front.jpg"), 0)).look for folder, _ in everyone]
         for mood in ("neutral", "smiling")

@@ -76,6 +76,10 @@ def smiles() -> None:
     first, _, unknown = read(trained(neutral, y), smiling)
     right = (first == y) & ~unknown
     show("London's smiles, right and not unknown: all, the unseen", [[right.mean(), right[samples.UNSEEN].mean()]])
+    dim = [measured(samples.darkened(cv2.imread(str(folder / "smiling_front.jpg")))) for folder, _ in samples.london()]
+    right = read(trained(neutral, y), np.array(dim))[0] == y
+    by_tone = np.array_split(np.argsort([each["portrait"].mean() for each in neutral]), 4)
+    show("in 30% of the light, by quarters from the darkest skin", [[right[some].mean() for some in by_tone]])
 
 
 def traits() -> None:

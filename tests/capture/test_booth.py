@@ -18,7 +18,7 @@ class Kiosk:
     """A booth at ten frames a second, and all that it has said."""
 
     def __init__(self, **begin):
-        self.parcels, self.responses, self._frames = [], [], 0
+        self.parcels, self.responses, self.frames = [], [], 0
         self._booth = Booth(self.parcels.append)
         if begin:
             self.ask(begin=pb.Begin(model="faces", consent=True, **begin))
@@ -29,8 +29,8 @@ class Kiosk:
 
     def show(self, *frames):
         for frame in frames:
-            self.responses += self._booth.see(Frame.of_pixels(self._frames, self._frames / 10, frame))
-            self._frames += 1
+            self.responses += self._booth.see(Frame.of_pixels(self.frames, self.frames / 10, frame))
+            self.frames += 1
         return self
 
     def all(self, kind):
@@ -94,6 +94,22 @@ def test_the_next_person_does_not_get_the_patients_id():
 def test_a_patient_who_leaves_without_a_photo_ends_the_visit():
     kiosk = Kiosk(patient="P-1").show(*[ADVICE["HOLD_STILL"]] * 8, *[scene()] * 32, *[scene(1)] * 12)
     assert (kiosk.kept, kiosk.all("ended")[0].reason) == ([], pb.Ended.LEFT)
+
+
+def test_a_patient_who_lingers_does_not_get_the_next_ones_id():
+    kiosk = Kiosk(patient="P-1").show(*[scene(0)] * 12).ask(begin=pb.Begin(model="faces", patient="P-2"))
+    assert kiosk.show(*[scene(0)] * 12).all("answer")[-1].advice == pb.NEXT_PATIENT
+    kiosk.show(*[scene()] * 40, *[scene(1)] * 14)
+    assert [(parcel.patient, frame >= 64) for parcel, frame in zip(kiosk.parcels, kiosk.kept, strict=True)] == [
+        ("P-1", False),
+        ("P-2", True),
+    ]
+
+
+def test_a_patient_who_never_comes_does_not_leave_the_id_to_a_stranger():
+    kiosk = Kiosk(patient="P-1").show(scene())
+    kiosk.frames += 3000
+    assert (kiosk.show(*[scene(1)] * 14).kept, kiosk.all("ended")[0].reason) == ([], pb.Ended.LEFT)
 
 
 def test_a_person_who_stays_is_captured_once():

@@ -29,6 +29,7 @@ class Booth:
         self._judge = Judge()
         self._asked = pb.Begin()
         self._visit: Visit | None = None
+        self._before: Visit | None = None  # while its patient is still in view
         self._last: Judgement | None = None
         self._forcing = False
 
@@ -36,6 +37,9 @@ class Booth:
         judged = self._last = self._judge(frame)
         if self._visit and judged.look and not frame.still and self._may_keep(self._visit, judged):
             judged = self._last = self._judge.looking_for_others(judged)
+        if not frame.still and self._is_last_patient(judged):
+            yield pb.Response(answer=replace(judged, advice=pb.NEXT_PATIENT if judged.face else judged.advice).answer)
+            return
         yield pb.Response(answer=judged.answer)
         if frame.still:
             yield from self._see_still(judged)
@@ -76,12 +80,21 @@ class Booth:
 
     def pause(self) -> Responses:
         """The frames have stopped, so whoever comes next may be someone else."""
-        if self._visit and self._visit.has_left(np.inf):
+        if self._visit and self._visit.knows_its_face:
             yield from self._end(pb.Ended.LEFT)
 
     def close(self) -> Responses:
         self._asked.repeat = False
         yield from self._end(pb.Ended.ASKED)
+
+    def _is_last_patient(self, judged: Judgement) -> bool:
+        """Staff may name the next patient before the last one has stepped away."""
+        before = self._before
+        if before is None or before.has_left(judged.frame.time_s) or not before.admits(judged):
+            self._before = None
+            return False
+        before.offer(Shot(judged))
+        return self._visit is not None and self._visit.patient != before.patient and not self._forcing
 
     def _may_keep(self, visit: Visit, judged: Judgement) -> bool:
         return visit.wants(judged) if visit.admits(judged) else self._asked.repeat
@@ -119,6 +132,7 @@ class Booth:
         self._forcing = False
         if visit:
             self._judge.choose(None)
+            self._before = visit if visit.patient and visit.knows_its_face else self._before
             yield from self._hand_over(visit, reason)
 
     def _hand_over(self, visit: Visit, reason: "pb.Ended.Reason.ValueType") -> Responses:
@@ -137,7 +151,9 @@ class Booth:
 
 
 def _new_visit(asked: pb.Begin) -> Visit:
-    return Visit(secrets.token_hex(16), asked.photos or 1, asked.settle_s if asked.HasField("settle_s") else 1.0)
+    return Visit(
+        secrets.token_hex(16), asked.patient, asked.photos or 1, asked.settle_s if asked.HasField("settle_s") else 1.0
+    )
 
 
 def _place(point: pb.Point) -> complex:

@@ -12,6 +12,7 @@ from overread_runtime.stubs import capture_pb2 as pb
 GONE_S = 3.0  # with no face, after which the patient has left
 SAME_PERSON = 0.42  # the most difference from one of the visit's looks; two visits for one person are the lesser fault
 
+_NO_SHOW_S = 120.0  # after which whoever comes is unlikely to be the patient who was named
 _PASSING_S = 0.5  # a face that was seen for less, and gave no photo, was a passer-by's
 _APART_S = 0.3  # between two photos of a visit
 _CLEARLY_BETTER = 1.1  # a gain that is worth another wait, as when the patient is still walking up
@@ -38,15 +39,21 @@ class Visit:
     """`shots` are the best so far, best first. Once they are handed over, the visit is `done`."""
 
     id: str
+    patient: str
     photos: int
     settle_s: float
     shots: list[Shot] = field(default_factory=list)
     done: bool = False
     _looks: deque[Look] = field(default_factory=lambda: deque(maxlen=_LOOKS))
+    _begun_s: float = np.inf
     _first_seen_s: float = np.inf
-    _last_seen_s: float = np.inf
+    _last_seen_s: float = -np.inf
     _first_shot_s: float = np.inf
     _improved_s: float = np.inf
+
+    @property
+    def knows_its_face(self) -> bool:
+        return bool(self._looks)
 
     def admits(self, judged: Judgement) -> bool:
         """False for a frame that could be kept, but shows someone else."""
@@ -57,6 +64,7 @@ class Visit:
 
     def offer(self, shot: Shot) -> None:
         now = shot.time_s
+        self._begun_s = min(now, self._begun_s)
         if shot.judged.face:
             away = not 0 <= now - self._last_seen_s <= GONE_S
             self._first_seen_s, self._last_seen_s = now if away else self._first_seen_s, now
@@ -76,10 +84,10 @@ class Visit:
         return self.shots[0].forced or settled or now_s - self._first_shot_s >= longest_s
 
     def has_left(self, now_s: float) -> bool:
-        if self._last_seen_s == np.inf:
-            return False
-        stayed = bool(self._looks) or self.done or self._last_seen_s - self._first_seen_s >= _PASSING_S
-        return stayed and abs(now_s - self._last_seen_s) > GONE_S
+        if self.knows_its_face or self.done or self._last_seen_s >= self._first_seen_s + _PASSING_S:
+            return abs(now_s - self._last_seen_s) > GONE_S
+        is_live = self.settle_s < np.inf
+        return bool(self.patient) and is_live and now_s > self._begun_s + _NO_SHOW_S
 
     def _has_seen(self, look: Look, within: float) -> bool:
         return any(look.difference(seen) <= within for seen in self._looks)

@@ -40,6 +40,8 @@ class _AdviceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Advice.ValueTy
     HOLD_STILL: _Advice.ValueType  # 8
     UNREADABLE: _Advice.ValueType  # 9
     """not an image; a problem follows"""
+    NEXT_PATIENT: _Advice.ValueType  # 10
+    """this is still the last visit's patient, and the visit is another's"""
 
 class Advice(_Advice, metaclass=_AdviceEnumTypeWrapper): ...
 
@@ -55,6 +57,8 @@ LOOK_STRAIGHT: Advice.ValueType  # 7
 HOLD_STILL: Advice.ValueType  # 8
 UNREADABLE: Advice.ValueType  # 9
 """not an image; a problem follows"""
+NEXT_PATIENT: Advice.ValueType  # 10
+"""this is still the last visit's patient, and the visit is another's"""
 Global___Advice: _TypeAlias = Advice  # noqa: Y015
 
 @_typing.final
