@@ -27,7 +27,7 @@ def test_wdbc(shown, embedded, wdbc, classifier, least):
 
 
 def test_orl(shown, embedded, data):
-    assert shown(mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl")) >= 0.965
+    assert shown(mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl")) >= 0.98
 
 
 def share_right(stack, name, train, read):
@@ -41,18 +41,18 @@ def share_right(stack, name, train, read):
 def test_orl_from_its_first_five_images(shown, embedded, data):
     photos = sorted(data.glob("face/orl/s*/*.png"))
     first, rest = [p for p in photos if int(p.stem) <= 5], [p for p in photos if int(p.stem) > 5]
-    assert shown(share_right(embedded, "orl-half", first, rest)) >= 0.88
+    assert shown(share_right(embedded, "orl-half", first, rest)) >= 0.95
 
 
 def test_londons_uncropped_photos(shown, embedded, data):
     neutral, smiling = (sorted(data.glob(f"face/london/*/{mood}_front.jpg")) for mood in ("neutral", "smiling"))
-    assert shown(share_right(embedded, "london", neutral, smiling)) >= 0.9
+    assert shown(share_right(embedded, "london", neutral, smiling)) >= 0.95
 
 
 def test_strangers_seldom_get_a_confident_answer(shown, data):
     model = overread.train("face", *sorted(data.glob("face/orl/s[0-2]?/0[1-5].png")), validation="nested")
     strangers = model.read(*sorted(data.glob("face/orl/s[34]?/*.png")))
-    assert shown(np.mean([reading.unknown for reading in strangers])) > 0.1
+    assert shown(np.mean([reading.unknown for reading in strangers])) > 0.8
     assert shown(np.mean([not each.unknown and each.candidates[0].probability > 0.8 for each in strangers])) < 0.1
 
 

@@ -25,15 +25,16 @@ class Tracker:
     def __init__(self) -> None:
         self.faces: list[Face] = []
         self._frame, self._searches = 0, 0
-        self._searched = self._searched_tilts = -_SEARCH_ANYWAY
-        self._sketch = self._at_search = self._at_tilts = np.full(_SKETCH[::-1], np.inf)
+        self._searched = self._searched_widely = -_SEARCH_ANYWAY
+        self._sketch = self._at_search = self._at_wide_search = np.full(_SKETCH[::-1], np.inf)
         self._hard_left, self._allowance = 0, float(_HARD_SEARCHES)  # a change starts a round of hard searches
 
     def find(self, photo: Pyramid) -> list[Face]:
         """All the faces in a photo that follows no other."""
         self.faces = find_faces(photo)
         if self.faces:
-            self._search_tilts(photo)
+            self._search(photo)
+            self._search_widely(photo)
         return self.faces
 
     def follow(self, photo: Pyramid) -> list[Face]:
@@ -65,9 +66,9 @@ class Tracker:
         grey = photo.levels[0]
         if self._change(self._at_search, grey) > _STIR:
             self._search(photo)
-        if self._frame - self._searched_tilts >= _SEARCH_EVERY and self._change(self._at_tilts, grey) > _STIR:
-            self._searched_tilts, self._at_tilts = self._frame, self._sketch
-            self._search_tilts(photo)
+        if self._frame - self._searched_widely >= _SEARCH_EVERY and self._change(self._at_wide_search, grey) > _STIR:
+            self._searched_widely, self._at_wide_search = self._frame, self._sketch
+            self._search_widely(photo)
         return self.faces
 
     def _change(self, sketch: Array, grey: Array) -> float:
@@ -83,8 +84,10 @@ class Tracker:
         self._searched, self._at_search, self._searches = self._frame, self._sketch, self._searches + 1
         self._add(photo, cascade(grey, side, 0) + whole(grey, 0))
 
-    def _search_tilts(self, photo: Pyramid) -> None:
-        self._add(photo, [window for angle in (-TILT, TILT) for window in cascade(photo.levels[0], _SIDES[1], angle)])
+    def _search_widely(self, photo: Pyramid) -> None:
+        """The face that the cascade misses may be the patient's, and the one that it finds a parent's."""
+        grey = photo.levels[0]
+        self._add(photo, [w for angle in (-TILT, TILT) for w in cascade(grey, _SIDES[1], angle)] + sweep(grey))
 
     def _add(self, photo: Pyramid, windows: list[Window]) -> None:
         def is_new(window: Window) -> bool:

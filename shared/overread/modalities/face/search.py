@@ -28,11 +28,11 @@ def search_space(options: FaceOptions, shape: Shape) -> list[Recipe]:
     }
     # These features have already been whitened, so that plain distances are Mahalanobis's.
     usual = [KNN(k=k, distance=options.distance or "euclidean") for k in (5, 1)]
-    recipes = []
-    for view, reducer in [features[method]] if method else list(features.values())[:3]:
-        recipes += [Recipe(view, reducer, None, classifier) for classifier in usual]
-        recipes += [Recipe(view, reducer, None, each, on_request=True) for each in (LDA(), *_slow())]
-    return recipes
+    tried = [features[method]] if method else list(features.values())[:3]
+    return [
+        *(Recipe(view, reducer, None, classifier) for view, reducer in tried for classifier in usual),
+        *(Recipe(*tried[0], None, classifier, on_request=True) for classifier in (LDA(), *_slow())),
+    ]
 
 
 def _slow() -> list[Classifier]:
