@@ -116,6 +116,12 @@ def test_a_person_who_stays_is_captured_once():
     assert len(Kiosk(repeat=True).show(*[scene(0)] * 20, *[scene()] * 5, *[scene(0)] * 20).ask(end=pb.End()).kept) == 1
 
 
+@pytest.mark.parametrize("settle_s", [0, 1, math.inf])
+def test_a_face_that_the_cascade_misses_still_counts_as_a_second_person(settle_s):
+    kiosk = Kiosk(settle_s=settle_s).show(*[scene(1, 2, blur=1.2)] * 14).ask(end=pb.End())
+    assert (kiosk.kept, kiosk.all("answer")[-1].advice) == ([], pb.ONE_PERSON_ONLY)
+
+
 def test_a_discarded_visit_leaves_nothing():
     kiosk = Kiosk(patient="P-1").show(scene(0)).ask(end=pb.End(discard=True))
     assert (kiosk.kept, kiosk.parcels) == ([], [])

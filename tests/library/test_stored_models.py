@@ -29,6 +29,12 @@ def test_a_stored_model_answers_as_it_did(path):
     assert len(overread.export(model)) > 1000
 
 
+def test_a_face_model_from_before_the_mask_still_explains_and_reports():
+    model = overread.load(STORED / "format1-face.model")
+    assert model.explain(Case("", [File("", samples.encoded(samples.portrait(1, 9)))])).pictures
+    assert "Eigenface 1" in overread.report_html(model)
+
+
 def test_the_current_format_is_among_them():
     assert list(STORED.glob(f"format{storage.FORMAT}-*.model"))
 

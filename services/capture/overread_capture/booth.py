@@ -13,7 +13,7 @@ from overread.plan import checked
 from overread_capture.frames import Frame
 from overread_capture.judging import Judge, Judgement
 from overread_capture.parcels import Parcel, pack
-from overread_capture.visits import Shot, Visit
+from overread_capture.visits import ALONE_S, Shot, Visit
 from overread_client.schemas import About
 from overread_runtime.stubs import capture_pb2 as pb
 
@@ -35,7 +35,7 @@ class Booth:
 
     def see(self, frame: Frame) -> Responses:
         judged = self._last = self._judge(frame)
-        if self._visit and judged.look and not frame.still and self._may_keep(self._visit, judged):
+        if self._visit and judged.look and not frame.still and self._may_keep_unchecked(self._visit, judged):
             judged = self._last = self._judge.looking_for_others(judged)
         if not frame.still and self._is_last_patient(judged):
             yield pb.Response(answer=replace(judged, advice=pb.NEXT_PATIENT if judged.face else judged.advice).answer)
@@ -96,8 +96,10 @@ class Booth:
         before.offer(Shot(judged))
         return self._visit is not None and self._visit.patient != before.patient and not self._forcing
 
-    def _may_keep(self, visit: Visit, judged: Judgement) -> bool:
-        return visit.wants(judged) if visit.admits(judged) else self._asked.repeat
+    def _may_keep_unchecked(self, visit: Visit, judged: Judgement) -> bool:
+        """Whether it may be kept before later frames have shown that the patient is alone."""
+        hasty = not ALONE_S <= visit.settle_s < np.inf
+        return hasty and (visit.wants(judged) if visit.admits(judged) else self._asked.repeat)
 
     def _see_still(self, judged: Judgement) -> Responses:
         forced = self._forcing and judged.advice != pb.ONE_PERSON_ONLY

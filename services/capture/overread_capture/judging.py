@@ -74,7 +74,7 @@ class Judge:
         return self._judge(frame, photo, self._tracker.find(photo))
 
     def looking_for_others(self, judged: Judgement) -> Judgement:
-        faces = self._tracker.look_for_others(judged.photo)
+        faces = self._tracker.finish_searching(judged.photo)
         return judged if len(faces) == 1 + len(judged.others) else self._judge(judged.frame, judged.photo, faces)
 
     def _judge(self, frame: Frame, photo: Pyramid, faces: list[Face]) -> Judgement:

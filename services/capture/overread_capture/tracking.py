@@ -22,20 +22,21 @@ _SWEEPS, _HARD_SEARCHES = 4, 7
 
 
 class Tracker:
+    """A change in the scene starts a round of hard searches, one a frame so that no answer waits for them all.
+
+    They go on when a face has been found: it may be a parent's, and the one that the cascade misses the patient's.
+    """
+
     def __init__(self) -> None:
         self.faces: list[Face] = []
-        self._frame, self._searches = 0, 0
-        self._searched = self._searched_widely = -_SEARCH_ANYWAY
-        self._sketch = self._at_search = self._at_wide_search = np.full(_SKETCH[::-1], np.inf)
-        self._hard_left, self._allowance = 0, float(_HARD_SEARCHES)  # a change starts a round of hard searches
+        self._frame, self._searches, self._searched = 0, 0, -_SEARCH_ANYWAY
+        self._sketch = self._at_search = np.full(_SKETCH[::-1], np.inf)
+        self._hard_left, self._allowance = 0, float(_HARD_SEARCHES)
 
     def find(self, photo: Pyramid) -> list[Face]:
         """All the faces in a photo that follows no other."""
         self.faces = find_faces(photo)
-        if self.faces:
-            self._search(photo)
-            self._search_widely(photo)
-        return self.faces
+        return self.finish_searching(photo) if self.faces else []
 
     def follow(self, photo: Pyramid) -> list[Face]:
         grey, last = photo.levels[0], self._sketch
@@ -54,21 +55,20 @@ class Tracker:
             self._search(photo)
             if is_cut or (stirred and not self._hard_left):
                 self._hard_left = _HARD_SEARCHES
-        if not self.faces and self._hard_left and self._allowance >= 1:
-            self._add(photo, _hard_search(grey, _HARD_SEARCHES - self._hard_left))
-            self._hard_left, self._allowance = self._hard_left - 1, self._allowance - 1
-        if self.faces:
-            self._hard_left = 0
+        if self._hard_left and self._allowance >= 1:
+            self._allowance -= 1
+            self._search_hard(photo)
+        if self.faces and not before:
+            self._hard_left = self._allowance = _HARD_SEARCHES
         return self.faces
 
-    def look_for_others(self, photo: Pyramid) -> list[Face]:
-        """Before a frame is kept, make sure that nobody else has come."""
-        grey = photo.levels[0]
-        if self._change(self._at_search, grey) > _STIR:
+    def finish_searching(self, photo: Pyramid) -> list[Face]:
+        """Do now what later frames would."""
+        if not self._searches or self._change(self._at_search, photo.levels[0]) > _STIR:
             self._search(photo)
-        if self._frame - self._searched_widely >= _SEARCH_EVERY and self._change(self._at_wide_search, grey) > _STIR:
-            self._searched_widely, self._at_wide_search = self._frame, self._sketch
-            self._search_widely(photo)
+            self._hard_left = _HARD_SEARCHES
+        while self._hard_left:
+            self._search_hard(photo)
         return self.faces
 
     def _change(self, sketch: Array, grey: Array) -> float:
@@ -84,10 +84,17 @@ class Tracker:
         self._searched, self._at_search, self._searches = self._frame, self._sketch, self._searches + 1
         self._add(photo, cascade(grey, side, 0) + whole(grey, 0))
 
-    def _search_widely(self, photo: Pyramid) -> None:
-        """The face that the cascade misses may be the patient's, and the one that it finds a parent's."""
-        grey = photo.levels[0]
-        self._add(photo, [w for angle in (-TILT, TILT) for w in cascade(grey, _SIDES[1], angle)] + sweep(grey))
+    def _search_hard(self, photo: Pyramid) -> None:
+        """In turn: each part of a sweep for unusual faces, heads that lean either way, and far ones."""
+        grey, turn = photo.levels[0], _HARD_SEARCHES - self._hard_left
+        self._hard_left -= 1
+        if turn < _SWEEPS:
+            windows = sweep(grey)
+            self._add(photo, windows[turn * len(windows) // _SWEEPS : (turn + 1) * len(windows) // _SWEEPS])
+        elif self._hard_left:
+            self._add(photo, cascade(grey, _SIDES[1], TILT if turn % 2 else -TILT))
+        elif not self.faces:
+            self._add(photo, cascade(grey, _FAR_SIDE, 0))
 
     def _add(self, photo: Pyramid, windows: list[Window]) -> None:
         def is_new(window: Window) -> bool:
@@ -99,11 +106,3 @@ class Tracker:
 def _is_settled(face: Face, before: Window) -> bool:
     now = face.window
     return abs(now.centre - before.centre) + abs(now.axis - before.axis) < _SETTLED * abs(before.axis)
-
-
-def _hard_search(grey: Array, turn: int) -> list[Window]:
-    """In turn: each part of a sweep for unusual faces, heads that lean either way, and far ones."""
-    if turn < _SWEEPS:
-        windows = sweep(grey)
-        return windows[turn * len(windows) // _SWEEPS : (turn + 1) * len(windows) // _SWEEPS]
-    return cascade(grey, *((_SIDES[0], -TILT), (_SIDES[0], TILT), (_FAR_SIDE, 0))[turn - _SWEEPS])

@@ -12,6 +12,7 @@ from overread_runtime.stubs import capture_pb2 as pb
 GONE_S = 3.0  # with no face, after which the patient has left
 SAME_PERSON = 0.42  # the most difference from one of the visit's looks; two visits for one person are the lesser fault
 
+ALONE_S = 0.8  # within which a second person in a live picture has been found
 _NO_SHOW_S = 120.0  # after which whoever comes is unlikely to be the patient who was named
 _PASSING_S = 0.5  # a face that was seen for less, and gave no photo, was a passer-by's
 _APART_S = 0.3  # between two photos of a visit
@@ -70,6 +71,9 @@ class Visit:
             self._first_seen_s, self._last_seen_s = now if away else self._first_seen_s, now
         if shot.judged.look and not self._has_seen(shot.judged.look, _NEW_LOOK):
             self._looks.append(shot.judged.look)
+        if shot.judged.advice == pb.ONE_PERSON_ONLY and self.settle_s < np.inf:
+            self.shots = [each for each in self.shots if now - each.time_s > ALONE_S]
+            self._first_shot_s = self._first_shot_s if self.shots else np.inf
         if self.done or not (shot.forced or shot.judged.advice == pb.GOOD):
             return
         if not self.shots or shot.merit > _CLEARLY_BETTER * self.shots[0].merit:
