@@ -52,7 +52,7 @@ def test_vessels_keep_reasons_show_the_worst_first_and_notice_a_new_companion(ho
     fundus().filter(ImageFilter.GaussianBlur(1.5)).save(photos / "b soft.png")
     portrait().save(photos / "c <face>.png")
     sharp, soft, face = home.json("measure", "vessels", photos, "--out", photos, status=1)
-    assert set(sharp["artifacts"]) == {"overlay", "mask", "arteries_veins", "segments"}
+    assert set(sharp["artifacts"]) == {"overlay", "mask", "arteries_veins", "segments", "paths"}
     assert set(sharp["missing"]) == {name for name, value in sharp["measurements"].items() if value is None}
     rows = list(csv.DictReader((photos / "measurements.csv").read_text().splitlines()))
     assert (rows[0]["crae_um"], sharp["missing"]["all_diameter_um"] in rows[0]["missing"]) == ("", True)

@@ -45,6 +45,7 @@ def preprocess(case: Case, options: VesselOptions) -> Prepared:
         "overlay.jpg": drawing.overlay(scene, segments),
         **drawing.masks(scene, source.mask),
         "segments.csv": tables.segments_csv(scene, segments, um_per_px),
+        "paths.geojson": tables.paths_geojson(scene, segments),
     }
     if scene.is_angiogram:
         pictures["profiles.csv"] = tables.profiles_csv(scene, segments, um_per_px)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic_core import to_json
 
 from overread.arrays import Array
 from overread.modalities.vessels import GROUPS, SEGMENT_COLUMNS, SEGMENT_ROWS
@@ -64,6 +65,16 @@ def segments_csv(scene: Scene, segments: Sequence[Segment], um_per_px: float | N
             row |= features_of(segment, unit, suffix)
         rows.append(row | {"measured_share": segment.measured.mean(), "notice": NOTICE})
     return measured_csv(list(rows[0]), (row.values() for row in rows))
+
+
+def paths_geojson(scene: Scene, segments: Sequence[Segment]) -> bytes:
+    """Each segment's centre line. GeoJSON counts pixels from the first one's corner."""
+    features = []
+    for segment in segments:
+        path = scene.frame.to_source(np.append(segment.path[:-1:4], segment.path[-1])) + (0.5 + 0.5j)
+        line = {"type": "LineString", "coordinates": np.column_stack([path.real, path.imag]).round(1).tolist()}
+        features.append({"type": "Feature", "geometry": line, "properties": {"segment": segment.number}})
+    return to_json({"type": "FeatureCollection", "notice": NOTICE, "features": features})
 
 
 def profiles_csv(scene: Scene, segments: Sequence[Segment], um_per_px: float | None) -> bytes:
