@@ -85,7 +85,7 @@ class Stack(Home):
         with self.log.open("a") as log:
             self.supervisor = self.start("up", "--port", "0", stderr=log)
         with self.supervisor.stdout as output:
-            line = output.readline()
+            line, self.way_in = output.readline(), output.readline()
         assert "ready at" in line, self.log.read_text()
         self.url = line.split()[4]
 

@@ -5,7 +5,20 @@ from typing import Any
 
 import click
 
-COMMANDS = ("demo", "up", "train", "read", "evidence", "report", "test", "measure", "capture", "models", "keys")
+COMMANDS = (
+    "demo",
+    "up",
+    "train",
+    "read",
+    "evidence",
+    "report",
+    "test",
+    "measure",
+    "capture",
+    "models",
+    "keys",
+    "invite",
+)
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 
 _WRONG_CALLS = ("wrong-call", "not-found", "conflict", "unauthorized", "forbidden")

@@ -84,6 +84,23 @@ class Client:
         """Take a case out of a cohort. It stays in the record and in the models trained on it."""
         self._send("DELETE", "cohorts", cohort, "cases", case_id)
 
+    def change_case(self, cohort: str, case_id: str, label: str | None = None, excluded: bool | None = None) -> s.Case:
+        """Relabel a case, or exclude it from training."""
+        return self._call(
+            s.Case, "PATCH", "cohorts", cohort, "cases", case_id, json={"label": label, "excluded": excluded}
+        )
+
+    def review(self, reading_id: str, label: str | None, note: str = "", join: bool = False) -> s.Reading:
+        """Say what a case proved to be. With `join`, it enters its model's cohort."""
+        body = {"label": label, "note": note, "join": join}
+        return self._call(s.Reading, "POST", "readings", reading_id, "reviews", json=body)
+
+    def monitoring(self, model: str) -> s.Monitoring:
+        return self._call(s.Monitoring, "GET", "models", model, "monitoring")
+
+    def cancel(self, job_id: str) -> s.Job:
+        return self._call(s.Job, "POST", "jobs", job_id, "cancel")
+
     def cases(self, cohort: str, status: Status | None = None) -> Iterator[s.Case]:
         return self._pages(s.Case, "cohorts", cohort, "cases", status=status)
 

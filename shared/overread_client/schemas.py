@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from overread import results
 from overread.cases import Value
 from overread.plan import Plan
-from overread.results import LeftOut, Problem, Status
+from overread.results import Estimate, LeftOut, Problem, Status
 
 T = TypeVar("T")
 
@@ -21,6 +21,9 @@ Text = Annotated[str, StringConstraints(min_length=1, max_length=1024, strip_whi
 Cell = (
     Annotated[float, Field(strict=True, allow_inf_nan=False)] | Annotated[str, Field(max_length=131_072)] | bool | None
 )
+
+# Where a reading stands in the worklist. The last three are what a review makes of it.
+State = Literal["waiting", "answered", "unknown", "rejected", "failed", "confirmed", "corrected", "dismissed"]
 
 
 class Request(BaseModel):
@@ -56,6 +59,9 @@ class Cohort(BaseModel):
     id_column: str | None
     cases: int = Field(examples=[569])
     labels: dict[str, int] = Field(examples=[{"benign": 357, "malignant": 212}])
+    measuring: int = Field(0, description="Those of its `cases` that are still being measured.")
+    rejected: int = 0
+    excluded: int = 0
     created: datetime
 
 
@@ -78,6 +84,11 @@ class Rows(Request):
 class Membership(About):
     label: Text = Field(examples=["malignant"])
     key: Text | None = Field(None, description="A case sent again under its key is updated, not added.")
+
+
+class MemberChange(Request):
+    label: Text | None = None
+    excluded: bool | None = Field(None, description="An excluded case stays, but training on the cohort skips it.")
 
 
 class LabelledRow(Membership, Row):
@@ -104,6 +115,7 @@ class Case(BaseModel):
     status: Status = Field(description="How far measuring has come.")
     label: str | None = Field(None, description="Its label in the cohort that was asked for.")
     key: str | None = None
+    excluded: bool = False
     patient: str | None
     attributes: dict[str, Value]
     measurements: dict[str, Value]
@@ -184,11 +196,56 @@ class Live(Request):
     version: int = Field(ge=1, lt=2**31, examples=[2])
 
 
+class Input(BaseModel):
+    name: str = Field(examples=["glucose (mg/dL)"])
+    title: str = Field(examples=["glucose"])
+    unit: str | None = Field(examples=["mg/dL"])
+    categories: list[str] | None
+    low: float | None = Field(description="The least in the cohort.")
+    median: float | None
+    high: float | None
+    reliance: float | None = Field(None, description="Its share of the model's answers.")
+
+
+class Inputs(BaseModel):
+    columns: list[Input] = Field(description="What a row needs. Empty for a model that reads files.")
+    attributes: list[Input] = Field(description="What every case must come with.")
+
+
+class Monitoring(BaseModel):
+    """How a version has done in use."""
+
+    reviewed: int = Field(description="Answers that a person gave a label. Cases that it was trained on do not count.")
+    accuracy: Estimate
+    validated: Estimate
+    worse: bool = Field(description="From 10 readings on: the interval of `accuracy` lies below that of `validated`.")
+    unknown: int = Field(description="Reviewed readings that were unknown. `accuracy` leaves them out.")
+    recent: int = Field(description="The readings that `drift` rests on.")
+    drift: list[str] | None = Field(description="How their inputs differ from the cohort's. Null with fewer than 10.")
+
+
+class Reviewing(Request):
+    label: Text | None = Field(description="What the case proved to be. Null dismisses the reading.")
+    note: Annotated[str, StringConstraints(max_length=4000, strip_whitespace=True)] = ""
+    join: bool = Field(False, description="Add the case to its model's cohort, under this label.")
+
+
+class Review(BaseModel):
+    state: State
+    label: str | None
+    note: str
+    cohort: str | None = Field(description="The cohort that the case joined.")
+    by: str
+    created: datetime
+
+
 class Reading(results.Reading):
     id: Id
     model: str = Field(examples=["breast@1"])
     case: Id
     revision: int = Field(0, description="Of the case's annotations, as it was read.")
+    state: State | None = Field(None, description="Null in a receipt.")
+    review: Review | None = Field(None, description="The latest.")
     patient: str | None = None
     attributes: dict[str, Value]
     created: datetime
@@ -213,6 +270,8 @@ class Job(BaseModel):
     attempts: int
     case: Id | None
     model: str | None = Field(description="The version that it made or works on.", examples=["breast@1"])
+    name: str | None = Field(None, description="Its model's name, also before there is a version.")
+    cohort: str | None = Field(None, description="Its model's cohort.")
     evaluation: results.Evaluation | None
     problem: Problem | None
     created: datetime

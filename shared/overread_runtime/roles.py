@@ -10,7 +10,10 @@ class Action(StrEnum):
     VIEW_CASES = "view cases"
     ADD_CASES = "add cases"
     DIRECT_CAPTURE = "force a capture, choose a face or mark the eyes"
+    REVIEW = "confirm or correct readings"
     TRAIN = "train models"
+    ADMINISTER = "manage people, keys and queues"
+    USE_OWN_ACCOUNT = "manage their own sign-in"
 
 
 _CLINICAL = {
@@ -20,12 +23,13 @@ _CLINICAL = {
     Action.VIEW_CASES,
     Action.ADD_CASES,
     Action.DIRECT_CAPTURE,
+    Action.USE_OWN_ACCOUNT,
 }
 
 ROLES: dict[str, set[Action]] = {
     "admin": set(Action),
-    "trainer": set(Action),
-    "clinician": _CLINICAL,
+    "trainer": set(Action) - {Action.ADMINISTER},
+    "clinician": _CLINICAL | {Action.REVIEW},
     "integration": _CLINICAL,
-    "kiosk": {Action.REQUEST_READINGS},
+    "kiosk": {Action.REQUEST_READINGS, Action.USE_OWN_ACCOUNT},
 }

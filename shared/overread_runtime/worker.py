@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from overread.errors import OverreadError
-from overread_runtime import artifacts
+from overread_runtime import artifacts, heartbeats
 from overread_runtime.backends import Backends
 from overread_runtime.logs import start_logging
 from overread_runtime.queues import Queues
@@ -41,6 +41,10 @@ Report = Callable[[str, int, int], None]
 Handler = Callable[[jobs.Job, Report], Outcome]
 
 
+class _Superseded(Exception):
+    """The job was cancelled, or another attempt has it."""
+
+
 class Stage:
     def __init__(self, name: str, handler: Handler, backends: Backends, queues: Queues) -> None:
         self._name, self._handler, self._backends, self._queues = name, handler, backends, queues
@@ -54,6 +58,8 @@ class Stage:
             return
         try:
             self._attempt(job)
+        except _Superseded:
+            log.info("Job %s is no longer this worker's.", job.id)
         except Exception:
             log.exception("Attempt %d of job %s broke off.", job.attempt, job.id)
             self._job = None
@@ -93,20 +99,24 @@ class Stage:
     def _report(self, step: str, done: int, total: int) -> None:
         if self._job and time.monotonic() - self._reported > _PROGRESS_S:
             self._reported = time.monotonic()
-            self._amend(self._job, progress={"step": step, "done": done, "total": total})
+            if not self._amend(self._job, progress={"step": step, "done": done, "total": total}):
+                raise _Superseded
 
-    def renew_leases(self) -> None:
+    def renew_leases(self, lanes: Sequence[str]) -> None:
         while True:
+            heartbeats.beat(self._queues.redis, self._name, lanes, job.id if (job := self._job) else None)
             time.sleep(_RENEW_S)
             if job := self._job:
                 self._amend(job, due=time.time() + jobs.LEASE_S)
 
-    def _amend(self, job: jobs.Job, **values: Any) -> None:
+    def _amend(self, job: jobs.Job, **values: Any) -> bool:
+        """False only if the attempt is known to be over."""
         try:
             with self._backends.record.write() as db:
-                jobs.amend(db, job, **values)
+                return jobs.amend(db, job, **values)
         except SQLAlchemyError:
             log.warning("The record cannot be reached; the lease of job %s may run out.", job.id)
+            return True
 
 
 class _Queue(rq.Queue):
@@ -141,8 +151,9 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     backends = Backends()
     queues = Queues(backends.settings.redis_url)
     stage = Stage(name, make_handler(backends), backends, queues)
-    threading.Thread(target=stage.renew_leases, daemon=True).start()
-    lanes = [queues.queue(name, lane).name for lane in arguments.lane or ("quick", "slow")]
+    chosen = arguments.lane or ("quick", "slow")
+    threading.Thread(target=stage.renew_leases, args=[chosen], daemon=True).start()
+    lanes = [queues.queue(name, lane).name for lane in chosen]
     try:
         worker = _Worker(lanes, connection=queues.redis, serializer=JSONSerializer)
         worker.stage = stage

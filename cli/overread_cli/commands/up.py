@@ -1,6 +1,7 @@
 import click
 
 from overread_cli import arguments
+from overread_cli.console import way_in
 from overread_cli.output import say
 from overread_cli.stack.rendezvous import DEFAULT_PORT
 from overread_runtime.home import home
@@ -12,4 +13,7 @@ def up(port: int) -> None:
     """Run all services on 127.0.0.1, until Ctrl-C."""
     from overread_cli.stack.supervisor import supervise
 
-    supervise(port, on_ready=lambda url: say(f"Overread is ready at {url} with its data in {home()}"))
+    def announce(url: str) -> None:
+        say(f"Overread is ready at {url} with its data in {home()}\n{' '.join(way_in(url))}")
+
+    supervise(port, on_ready=announce)

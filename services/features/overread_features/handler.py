@@ -19,6 +19,7 @@ from overread_runtime.classifying import Classifying
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import Job, update_case
 from overread_runtime.record.schema import cases, readings
+from overread_runtime.record.worklist import state_of
 from overread_runtime.shelf import Shelf
 from overread_runtime.worker import Outcome, Report
 
@@ -64,9 +65,9 @@ class Features:
                 if remote and not np.isfinite(model.projector(features) if model.variables else features).all():
                     raise ValueError("not finite")
         except Rejected as refusal:
-            return {"status": "rejected", "problem": refusal.problem.model_dump()}
+            return {"status": "rejected", "state": "rejected", "problem": refusal.problem.model_dump()}
         [finding] = self._classifying.findings(asked.model_id, features, Judging(**asked.judging))
-        return {"finding": finding}
+        return {"finding": finding, "state": state_of("done", finding)}
 
 
 @contextmanager

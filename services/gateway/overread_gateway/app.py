@@ -8,15 +8,20 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from overread.results import NOTICE
-from overread_gateway import artifacts, capture, health, jobs, modalities, problems
+from overread_gateway import artifacts, capture, health, jobs, modalities, pictures, problems
+from overread_gateway.accounts import routes as accounts
+from overread_gateway.admin import keys, people, system
 from overread_gateway.annotations import routes as annotations
 from overread_gateway.cohorts import routes as cohorts
+from overread_gateway.console import routes as console
 from overread_gateway.context import Context
 from overread_gateway.door import Door
 from overread_gateway.models import routes as models
 from overread_gateway.openapi import describe
+from overread_gateway.previews import routes as previews
 from overread_gateway.readings import routes as readings
 from overread_gateway.sweeper import sweep_forever
+from overread_gateway.worklist import routes as worklist
 
 
 def create_app() -> FastAPI:
@@ -45,8 +50,23 @@ def create_app() -> FastAPI:
     )
     app.state.context = context
     app.include_router(health.router)
-    for feature in (readings, models, cohorts, annotations, jobs, artifacts, modalities, capture):
+    clinical = (
+        readings,
+        worklist,
+        models,
+        cohorts,
+        previews,
+        annotations,
+        jobs,
+        artifacts,
+        pictures,
+        modalities,
+        capture,
+    )
+    for feature in (*clinical, people, keys, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
+    app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
+    app.include_router(console.router)
     problems.install(app)
     app.add_middleware(Door, record=context.record)
     describe(app)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastapi import APIRouter, HTTPException
 from sqlalchemy import select
 
-from overread_gateway.context import Gateway
+from overread_gateway.context import Context, Gateway
 
 router = APIRouter(tags=["health"])
 
@@ -19,7 +19,12 @@ async def alive() -> dict[str, str]:
 @router.get("/readyz", responses={503: {"description": "Something that the gateway needs is down."}})
 def ready(gateway: Gateway) -> dict[str, str]:
     """The record, the store, Redis and the classify service all answer."""
+    if down := [name for name, answers in answering(gateway).items() if not answers]:
+        raise HTTPException(503, f"Not answering: {', '.join(down)}.")
+    return {"status": "ok"}
 
+
+def answering(gateway: Context) -> dict[str, bool]:
     def record() -> object:
         with gateway.record.read() as db:
             return db.scalar(select(1))
@@ -30,9 +35,7 @@ def ready(gateway: Gateway) -> dict[str, str]:
         "redis": gateway.queues.redis.ping,
         "classify": gateway.classifying.is_up,
     }
-    if down := [name for name, check in checks.items() if not _passes(check)]:
-        raise HTTPException(503, f"Not answering: {', '.join(down)}.")
-    return {"status": "ok"}
+    return {name: _passes(check) for name, check in checks.items()}
 
 
 def _passes(check: Callable[[], object]) -> bool:

@@ -3,27 +3,31 @@
 from fastapi import APIRouter
 from sqlalchemy import Connection, func, select
 
+from overread.errors import WrongCall
 from overread.results import Status
 from overread_client.schemas import Job, Page
 from overread_gateway.context import Gateway
 from overread_gateway.door import authorize
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id
-from overread_runtime.record.database import AnyRow, NotFound
-from overread_runtime.record.jobs import unmeasured
-from overread_runtime.record.schema import created, jobs, models, snapshots
+from overread_runtime.record.database import AnyRow, Conflict, NotFound
+from overread_runtime.record.jobs import cancel, unmeasured
+from overread_runtime.record.schema import cohorts, created, jobs, models, snapshots
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["jobs"], dependencies=[authorize(Action.VIEW_MODELS)])
 
-_JOBS = select(jobs, models.c.name, models.c.version).outerjoin(models)
+_JOBS = select(jobs, models.c.name, models.c.version, cohorts.c.name.label("cohort")).select_from(
+    jobs.outerjoin(models).outerjoin(cohorts)
+)
 
 
 @router.get("/jobs")
-def list_jobs(gateway: Gateway, paging: Paged, status: Status | None = None) -> Page[Job]:
+def list_jobs(gateway: Gateway, paging: Paged, status: Status | None = None, task: str | None = None) -> Page[Job]:
     statuses = [status, "waiting"] if status == "queued" else [status]
     with gateway.record.read() as db:
         query = _JOBS.where(jobs.c.status.in_(statuses)) if status else _JOBS
+        query = query.where(jobs.c.task == task) if task else query
         return paging.page(db, query, lambda rows: [_present(db, row) for row in rows])
 
 
@@ -34,6 +38,17 @@ def get_job(id: Id, gateway: Gateway) -> Job:
         if row is None:
             raise NotFound(f"There is no job {id}.")
         return _present(db, row)
+
+
+@router.post("/jobs/{id}/cancel", dependencies=[authorize(Action.TRAIN)])
+def cancel_job(id: Id, gateway: Gateway) -> Job:
+    """Stop a training or an evaluation. It ends as `failed`, with the problem `cancelled`."""
+    if get_job(id, gateway).task not in ("train", "evaluate"):
+        raise WrongCall("Only a training or an evaluation can be cancelled.")
+    with gateway.record.write() as db:
+        if not cancel(db, id):
+            raise Conflict("The job has ended already.")
+    return get_job(id, gateway)
 
 
 def _present(db: Connection, row: AnyRow) -> Job:
@@ -54,6 +69,8 @@ def _present(db: Connection, row: AnyRow) -> Job:
         attempts=row.attempt,
         case=row.case_id,
         model=f"{row.name}@{row.version}" if row.version else None,
+        name=row.name,
+        cohort=row.cohort,
         problem=row.problem,
         created=created(row.id),
     )

@@ -17,6 +17,7 @@ T = TypeVar("T")
 class Paging:
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
     cursor: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="A page's `next_cursor`.")] = None
+    newest: Annotated[bool, Query(description="Newest first, instead of oldest.")] = False
 
     def page(
         self,
@@ -24,10 +25,15 @@ class Paging:
         query: Select[*tuple[Any, ...]],
         present: Callable[[Sequence[AnyRow]], list[T]],
     ) -> Page[T]:
-        """The query's next rows, oldest first. It must select an `id`."""
+        """The query's next rows. It must select an `id`."""
         order = query.selected_columns.id
-        rest = query.where(order > self.cursor) if self.cursor else query
-        rows = db.execute(rest.order_by(order).limit(self.limit + 1)).all()
+        rest = query.where(order < self.cursor if self.newest else order > self.cursor) if self.cursor else query
+        return self.of(
+            db.execute(rest.order_by(order.desc() if self.newest else order).limit(self.limit + 1)).all(), present
+        )
+
+    def of(self, rows: Sequence[AnyRow], present: Callable[[Sequence[AnyRow]], list[T]]) -> Page[T]:
+        """`rows` has one more than the limit if there is another page."""
         more = len(rows) > self.limit
         return Page(items=present(rows[: self.limit]), next_cursor=rows[-2].id if more else None)
 

@@ -149,11 +149,7 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
         if set(map(type, column)) == {float} and 0 < np.ptp(numbers := np.array(column)) < cells.LARGEST:
             kept[name] = None, numbers
             continue
-        counts = Counter(column)
-        meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
-        if "-" in counts and any(str(cell).startswith("+") for cell in meanings):
-            meanings["-"] = "-"
-        levels, codes, note = _learn_column(meanings, counts)
+        levels, codes, note = learn_column(column)
         if note:
             notes.append(f"Column {name!r} {note}")
         if codes:
@@ -164,10 +160,12 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
     return Columns.of(tuple(kept), tuple(levels for levels, _ in kept.values()), X), X, notes
 
 
-def _learn_column(
-    meanings: Mapping[Value, float | str], counts: Counter[Value]
-) -> tuple[tuple[str, ...] | None, dict[Value, float], str | None]:
+def learn_column(column: Iterable[Value]) -> tuple[tuple[str, ...] | None, dict[Value, float], str | None]:
     """A column's categories if it has any, the number for each cell, and a note."""
+    counts = Counter(column)
+    meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
+    if "-" in counts and any(str(cell).startswith("+") for cell in meanings):
+        meanings["-"] = "-"
     numbers = {cell: meaning for cell, meaning in meanings.items() if isinstance(meaning, float)}
     filled, numeric = (sum(counts[cell] for cell in some) for some in (meanings, numbers))
     if len(set(numbers.values())) > (1 if numeric >= _MOSTLY * filled else MAX_CATEGORIES / 5):

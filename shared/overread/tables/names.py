@@ -13,6 +13,12 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_.\-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`glucose (mg/dL)` is `glucose` in `mg/dL`."""
+    unit = _UNIT.search(name)
+    return (name[: unit.start()], unit[0].strip()[1:-1]) if unit and unit.start() else (name, None)
+
+
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> list[str | None]:
     """For each wanted name, the present one that means it.
 

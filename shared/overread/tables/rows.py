@@ -32,6 +32,11 @@ def find_patient(table: Table) -> str | None:
     return _first_named(table, _PATIENT_NAMES)
 
 
+def id_columns(table: Table) -> list[str]:
+    """Those that are named like an id, and so are never learned from."""
+    return [name for name in table.columns if name_key(name) in _ID_NAMES]
+
+
 def _first_named(table: Table, keys: tuple[str, ...]) -> str | None:
     names = {name_key(name): name for name in table.columns}
     return next((names[key] for key in keys if key in names), None)
@@ -54,8 +59,8 @@ def rows_to_read(file: File, id_column: str | None) -> list[Case | Rejected]:
 
 
 def _rows(table: Table, label: str | None, id_column: str | None) -> Rows:
-    patient = find_patient(table) or id_column
-    names = [name for name in table.columns if name in (id_column, patient) or name_key(name) in _ID_NAMES]
+    patient, by_name = find_patient(table) or id_column, id_columns(table)
+    names = [name for name in table.columns if name in (id_column, patient, *by_name)]
     ids = {name: table.texts(name) for name in names if name != label}
     columns = table.values(name for name in table.columns if name != label and name not in ids)
     if not table.find("file"):

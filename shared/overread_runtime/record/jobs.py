@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, up
 from overread.results import Problem
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.schema import cases, jobs, new_id, readings, snapshots
+from overread_runtime.record.worklist import state_of
 
 LEASE_S = 10.0
 MAX_ATTEMPTS = 5
@@ -67,12 +68,21 @@ def _tell_owners(db: Connection, job: Job, **values: Any) -> None:
     if job.case_id:
         update_case(db, job, **values)
     if job.reading_id:
-        db.execute(update(readings).where(readings.c.id == job.reading_id).values(**values))
+        db.execute(
+            update(readings).where(readings.c.id == job.reading_id).values(**values, state=state_of(values["status"]))
+        )
 
 
 def update_case(db: Connection, job: Job, **values: Any) -> None:
     """Unless its annotations have been revised since the job was asked for."""
     db.execute(update(cases).where(cases.c.id == job.case_id, cases.c.revision == job.revision).values(**values))
+
+
+def cancel(db: Connection, job_id: str) -> bool:
+    """End a job that has not ended. Its worker stops at its next word of progress, and could not commit anyway."""
+    problem = Problem.of("cancelled", "The job was cancelled.", 409).model_dump()
+    unended = (jobs.c.id == job_id, jobs.c.status.in_((*ACTIVE, "waiting")))
+    return bool(db.execute(update(jobs).where(*unended).values(status="failed", problem=problem)).rowcount)
 
 
 def expired(db: Connection) -> Sequence[Job]:

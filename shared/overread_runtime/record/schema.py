@@ -14,14 +14,16 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "2"
+REVISION = "3"
 
 
 class Text(TypeDecorator[str]):
@@ -72,12 +74,33 @@ metadata = MetaData(
 )
 Json = JSON(none_as_null=True)
 
+people = Table(
+    "people", metadata, _id(),
+    _needed("username", Text, unique=True),  # case-folded
+    _needed("name", Text),
+    _needed("role", Text),
+    Column("password", Text),  # its hash, once an invitation has been used
+    _needed("disabled", Boolean, default=False),
+    _needed("failures", Integer, default=0),  # wrong passwords in a row
+    _needed("locked_until", Double, default=0),
+)  # fmt: skip
+
+invitations = Table(
+    "invitations", metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id")),  # none for the first admin
+    _needed("expires", Double),
+)  # fmt: skip
+
+# A sign-in is a key with a person.
 keys = Table(
     "keys", metadata, _id(),
     _needed("name", Text),
     _needed("role", Text),
     _needed("sha256", Text, unique=True),
     _needed("revoked", Boolean, default=False),
+    Column("person_id", SqlText),
+    Column("expires", Double),
 )  # fmt: skip
 
 cases = Table(
@@ -116,6 +139,7 @@ members = Table(
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
     _needed("label", Text),
     Column("key", Text),
+    _needed("excluded", Boolean, server_default=false()),  # from training on the whole cohort
     UniqueConstraint("cohort_id", "key"),
 )  # fmt: skip
 
@@ -168,7 +192,20 @@ readings = Table(
     Column("finding", Json),
     Column("problem", Json),
     _revision(),
-    Index(None, "model_id", "id"),
+    _needed("state", Text, server_default="waiting"),  # this and the keys: see worklist.py
+    Column("review", Json),  # the latest
+    Column("patient_key", LargeBinary),
+    Column("source_key", LargeBinary),
+    Index(None, "model_id", "state", "id"),
+    Index(None, "patient_key", "id"),
+    Index(None, "source_key", "id"),
+)  # fmt: skip
+
+reviews = Table(
+    "reviews", metadata, _id(),
+    _needed("reading_id", ForeignKey("readings.id"), index=True),
+    _needed("reviewer_id", SqlText),  # a person's, or else a key's
+    _needed("review", Json),
 )  # fmt: skip
 
 jobs = Table(

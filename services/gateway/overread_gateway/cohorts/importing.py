@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, update
@@ -21,8 +22,9 @@ from overread_gateway.cohorts.queries import find_cohort, members_of, present_ca
 from overread_gateway.context import Context
 from overread_runtime import artifacts
 from overread_runtime.record import Record
-from overread_runtime.record.database import AnyRow, Conflict, chunks
-from overread_runtime.record.schema import cases, cohorts, members, new_id, new_ids
+from overread_runtime.record.database import AnyRow, Conflict, NotFound, chunks
+from overread_runtime.record.schema import cases, cohorts, members, new_id, new_ids, readings
+from overread_runtime.record.worklist import search_keys
 
 
 def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
@@ -58,7 +60,7 @@ def add_files(gateway: Context, name: str, about: s.Membership, uploads: Sequenc
                 raise Conflict(f"The key {about.key!r} belongs to a case with other files. Use a new key.")
             _relabel(db, cohort.id, case_id, about.label)
             details = {"source": case.source, "patient": case.patient, "attributes": case.attributes}
-            db.execute(update(cases).where(cases.c.id == case_id).values(details))
+            _describe_again(db, case_id, details)
         else:
             case_id = intake.add_case(db, modality, options, case, stored)
             db.execute(insert(members), _member(cohort.id, case_id, about.label, about.key))
@@ -73,10 +75,10 @@ def add_row(gateway: Context, name: str, row: s.LabelledRow) -> s.Case:
     cohort = _cohort_for(gateway.record, name, rows=True)
     case = replace(bodies.as_case(row, row.patient or "1"), label=row.label)
     with gateway.record.write() as db:
-        [case_id] = _add_rows(db, cohort, [(row.key, case)])
+        [case_id] = add_rows(db, cohort, [(row.key, case)])
         if row.key:
             details = intake.case_row(case_id, cohort.modality, case)
-            db.execute(update(cases).where(cases.c.id == case_id).values(details))
+            _describe_again(db, case_id, details)
         return _present(db, cohort.id, case_id)
 
 
@@ -87,7 +89,7 @@ def add_tables(gateway: Context, name: str, columns: s.TableColumns, files: Sequ
     for chunk in chunks(gathered.cases):
         some = list(islice(keyed, len(chunk)))
         with gateway.record.write() as db:
-            ids += _add_rows(db, cohort, some)
+            ids += add_rows(db, cohort, some)
             if gathered.id_column:
                 db.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(id_column=gathered.id_column))
     rejected = [error.reading for error in gathered.rejected]
@@ -104,7 +106,7 @@ def _keyed(rows: Sequence[Case]) -> Iterator[tuple[str, Case]]:
         yield f"{digest.hex()}-{seen[digest]}", case
 
 
-def _add_rows(db: Connection, cohort: AnyRow, rows: Sequence[tuple[str | None, Case]]) -> list[str]:
+def add_rows(db: Connection, cohort: AnyRow, rows: Sequence[tuple[str | None, Case]]) -> list[str]:
     find_cohort(db, cohort.name, lock=True)
     known = _by_key(db, cohort.id, [key for key, _ in rows])
     ids, new_cases, new_members = [], [], []
@@ -144,6 +146,21 @@ def _relabel(db: Connection, cohort_id: str, case_id: str, label: str | None) ->
     db.execute(
         update(members).where(members.c.cohort_id == cohort_id, members.c.case_id == case_id).values(label=label)
     )
+
+
+def _describe_again(db: Connection, case_id: str, details: dict[str, Any]) -> None:
+    db.execute(update(cases).where(cases.c.id == case_id).values(details))
+    keys = search_keys(details["patient"], details["source"])
+    db.execute(update(readings).where(readings.c.case_id == case_id).values(keys))
+
+
+def change_member(record: Record, name: str, case_id: str, change: s.MemberChange) -> s.Case:
+    with record.write() as db:
+        cohort = find_cohort(db, name, lock=True)
+        its_place = update(members).where(members.c.cohort_id == cohort.id, members.c.case_id == case_id)
+        if not db.execute(its_place.values({"label": members.c.label} | change.model_dump(exclude_none=True))).rowcount:
+            raise NotFound(f"The cohort {name!r} has no case {case_id}.")
+        return _present(db, cohort.id, case_id)
 
 
 def _present(db: Connection, cohort_id: str, case_id: str) -> s.Case:

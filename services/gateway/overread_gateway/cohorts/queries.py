@@ -1,6 +1,6 @@
 """Cohorts and cases, from the record to the API's objects."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, func, select
 
 from overread_client.schemas import Artifact, Case, Cohort
 from overread_runtime.record.database import AnyRow, NotFound
+from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import artifacts, cases, cohorts, created, members
 
 
@@ -27,14 +28,24 @@ def find_case(db: Connection, case_id: str, lock: bool = False) -> AnyRow:
 
 
 def present_cohort(db: Connection, row: AnyRow) -> Cohort:
-    usable = (members.c.cohort_id == row.id, cases.c.status != "rejected")
-    query = select(members.c.label, func.count()).join(cases).where(*usable).group_by(members.c.label)
-    labels = dict(db.execute(query).all())
-    return Cohort(**row._asdict(), cases=sum(labels.values()), labels=labels, created=created(row.id))
+    kinds = (members.c.label, members.c.excluded, cases.c.status)
+    query = select(*kinds, func.count()).join_from(members, cases).where(members.c.cohort_id == row.id)
+    labels, others = Counter[str](), Counter[str]()
+    for label, excluded, status, count in db.execute(query.group_by(*kinds).order_by(members.c.label)):
+        if excluded or status == "rejected":
+            others["excluded" if excluded else "rejected"] += count
+        else:
+            labels[label] += count
+            others["measuring"] += count * (status in ACTIVE)
+    return Cohort(**row._asdict(), cases=labels.total(), labels=labels, **others, created=created(row.id))
 
 
 def members_of(cohort_id: str) -> Select[*tuple[Any, ...]]:
-    return select(cases, members.c.label, members.c.key).join(members).where(members.c.cohort_id == cohort_id)
+    return (
+        select(cases, members.c.label, members.c.key, members.c.excluded)
+        .join(members)
+        .where(members.c.cohort_id == cohort_id)
+    )
 
 
 def present_cases(db: Connection, rows: Sequence[AnyRow]) -> list[Case]:

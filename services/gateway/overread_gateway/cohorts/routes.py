@@ -1,5 +1,5 @@
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import delete, select
+from sqlalchemy import delete, or_, select
 from starlette.concurrency import run_in_threadpool
 
 from overread.results import Status
@@ -39,10 +39,22 @@ def get_cohort(name: Name, gateway: Gateway) -> s.Cohort:
 
 
 @router.get("/cohorts/{name}/cases", dependencies=VIEW)
-def list_cases(name: Name, gateway: Gateway, paging: Paged, status: Status | None = None) -> s.Page[s.Case]:
+def list_cases(
+    name: Name,
+    gateway: Gateway,
+    paging: Paged,
+    status: Status | None = None,
+    label: str | None = None,
+    excluded: bool | None = None,
+    search: str = "",
+) -> s.Page[s.Case]:
+    """`search` is any part of a case's source or its patient's id."""
     with gateway.record.read() as db:
         query = queries.members_of(queries.find_cohort(db, name).id)
-        query = query.where(cases.c.status == status) if status else query
+        for column, wanted in ((cases.c.status, status), (members.c.label, label), (members.c.excluded, excluded)):
+            query = query if wanted is None else query.where(column == wanted)
+        if search:
+            query = query.where(or_(*(c.icontains(search, autoescape=True) for c in (cases.c.source, cases.c.patient))))
         return paging.page(db, query, lambda rows: queries.present_cases(db, rows))
 
 
@@ -67,6 +79,12 @@ async def add_tables(name: Name, gateway: Gateway, request: Request) -> s.Import
     async with bodies.form_body(request, s.TableColumns) as (columns, uploads):
         files = [await bodies.in_memory(upload) for upload in uploads]
         return await run_in_threadpool(importing.add_tables, gateway, name, columns, files)
+
+
+@router.patch("/cohorts/{name}/cases/{id}", dependencies=TRAIN)
+def change_case(name: Name, id: Id, body: s.MemberChange, gateway: Gateway) -> s.Case:
+    """Relabel a case, or exclude it. Models that were trained on it stay as they are."""
+    return importing.change_member(gateway.record, name, id, body)
 
 
 @router.delete("/cohorts/{name}/cases/{id}", status_code=204, dependencies=TRAIN)

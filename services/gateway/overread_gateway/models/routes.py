@@ -9,6 +9,7 @@ from overread_gateway.door import authorize
 from overread_gateway.jobs import get_job
 from overread_gateway.models.documents import MEDIA_TYPES, document
 from overread_gateway.models.evaluating import start_evaluation
+from overread_gateway.models.inputs import inputs_of
 from overread_gateway.models.queries import LIVE, VERSIONS, find_version, present_models
 from overread_gateway.models.training import start_training
 from overread_gateway.paging import Paged
@@ -52,6 +53,14 @@ def list_versions(name: Name, gateway: Gateway, paging: Paged) -> s.Page[s.Model
     with gateway.record.read() as db:
         find_version(db, name)
         return paging.page(db, VERSIONS.where(models.c.name == name), present_models)
+
+
+@router.get("/models/{name}/inputs", dependencies=VIEW)
+def get_inputs(name: ModelName, gateway: Gateway) -> s.Inputs:
+    """The columns and attributes that a case needs, with their units and the cohort's ranges."""
+    with gateway.record.read() as db:
+        version = find_version(db, name)
+    return inputs_of(gateway.shelf.model(version.id))
 
 
 @router.put("/models/{name}/live", dependencies=TRAIN)

@@ -24,6 +24,7 @@ def start_on_snapshot(
 ) -> tuple[str, list[Ticket]]:
     """The job's id, and the tickets to send once the transaction is committed."""
     query = select(members.c.case_id, members.c.label, cases.c.revision).join(cases)
+    query = query.where(~members.c.excluded) if case_ids is None else query
     in_order = query.where(members.c.cohort_id == cohort.id).order_by(members.c.case_id)
     labels = {case_id: {"label": label, "revision": revision} for case_id, label, revision in db.execute(in_order)}
     chosen = list(labels if case_ids is None else dict.fromkeys(case_ids))

@@ -18,6 +18,7 @@ from overread_gateway.models.queries import Version
 from overread_gateway.readings.queries import Json, find_reading
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import new_id, readings
+from overread_runtime.record.worklist import search_keys
 
 _QUICK_BATCH = 16  # more files than this are not what a clinician is waiting for
 _LOOK_AGAIN_S = 1.0  # in case Redis lost the news
@@ -57,7 +58,8 @@ def accept_again(gateway: Context, version: Version, judging: Judging, case_id: 
 
 
 def add_reading(db: Connection, case_id: str, version: Version, judging: Judging, revision: int = 0) -> str:
-    links = {"case_id": case_id, "revision": revision, "model_id": version.id}
+    case = find_case(db, case_id)
+    links = {"case_id": case_id, "revision": revision, "model_id": version.id, **search_keys(case.patient, case.source)}
     db.execute(
         insert(readings), {"id": (new := new_id()), **links, "judging": judging.model_dump(), "status": "queued"}
     )

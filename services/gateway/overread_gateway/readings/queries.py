@@ -31,6 +31,8 @@ def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> 
         "problem": reading["problem"],
         "case": reading["case_id"],
         "revision": reading.get("revision", 0),
+        "state": reading["state"],
+        "review": reading.get("review"),
         "patient": case["patient"],
         "attributes": case["attributes"],
         "created": datetime.fromtimestamp(created(reading["id"]), UTC),
@@ -39,7 +41,8 @@ def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> 
 
 def receipt(reading: Json) -> Json:
     """The reading without its finding, for a key that may ask but not see."""
-    return {**reading, **_BLANK, **{name: reading[name] for name in ("source", "status", "problem")}}
+    kept = {name: reading[name] for name in ("source", "status", "problem")}
+    return {**reading, **_BLANK, **kept, "state": None, "review": None}
 
 
 def present_readings(rows: Sequence[AnyRow]) -> list[Json]:

@@ -19,15 +19,13 @@ from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context, Gateway
 from overread_gateway.door import authorize, may
 from overread_gateway.models.queries import Version, find_version
-from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files, measured
 from overread_gateway.readings.evidence import find_evidence
-from overread_gateway.readings.queries import READINGS, Json, present_readings, receipt
+from overread_gateway.readings.queries import Json, receipt
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
-from overread_runtime.record.schema import cases, models, readings
 from overread_runtime.roles import Action
 
 MAX_TABLE_ROWS = 250_000  # their readings are about half a gigabyte of JSON
@@ -150,17 +148,6 @@ async def read_again(
         return _respond(request, await gateway.rows.read(version, judging, [row]), prefer)
     reading_id = await run_in_threadpool(files.accept_again, gateway, version, judging, id)
     return _respond(request, await files.finished(gateway, [reading_id], wait_s(prefer) or 0), prefer)
-
-
-@router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
-def list_readings(gateway: Gateway, paging: Paged, model: str | None = None, patient: str | None = None) -> Any:
-    """`model` is a name for all its versions, or `name@2`."""
-    with gateway.record.read() as db:
-        query = READINGS if patient is None else READINGS.where(cases.c.patient == patient)
-        if model is not None:
-            version = find_version(db, model)
-            query = query.where(readings.c.model_id == version.id if "@" in model else models.c.name == model)
-        return paging.page(db, query, present_readings)
 
 
 @router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)

@@ -19,6 +19,7 @@ from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record
 from overread_runtime.record.database import chunks
 from overread_runtime.record.schema import cases, new_ids, readings
+from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
 
 Entry = Case | Rejected
@@ -82,12 +83,12 @@ class RowBatcher:
         case_rows, reading_rows, asked = [], [], judging.model_dump()
         ids = zip(new_ids(len(entries)), new_ids(len(entries)), strict=True)
         for place, (entry, (case_id, reading_id)) in enumerate(zip(entries, ids, strict=True)):
-            status = "rejected" if place in rejected else "done"
+            status, finding = ("rejected", None) if place in rejected else ("done", next(findings))
             case = entry if isinstance(entry, Case) else Case(entry.source)
             case_rows.append(case_row(case_id, model.summary.modality, case, status))
             reading_rows.append({
                 "id": reading_id, "case_id": case_id, "model_id": version.id, "judging": asked, "status": status,
-                "finding": None if place in rejected else next(findings),
+                "finding": finding, "state": state_of(status, finding), **search_keys(case.patient, case.source),
                 "problem": rejected[place].problem.model_dump() if place in rejected else None,
             })  # fmt: skip
         with self._record.write() as db:

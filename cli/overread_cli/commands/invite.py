@@ -1,0 +1,24 @@
+import click
+
+from overread_cli.output import say
+from overread_cli.stack import rendezvous
+
+
+@click.command()
+@click.argument("username", required=False)
+def invite(username: str | None) -> None:
+    """Print a one-time link at which a person chooses a new password, working directly on the record.
+
+    With no USERNAME, the link makes the first admin.
+    """
+    from overread_runtime.backends import open_backends
+    from overread_runtime.record import people
+    from overread_runtime.record.database import Conflict
+
+    backends = open_backends()
+    with backends.record.write() as db:
+        path = people.invite(db, people.find_person(db, username).id) if username else people.invite_first_admin(db)
+    if path is None:
+        raise Conflict("There is an admin already. Give the username of the person who needs a link.")
+    running = rendezvous.published()
+    say(f"{running.url if running else backends.settings.gateway_url}{path}")

@@ -1,0 +1,1 @@
+"""People, keys, queues and workers."""

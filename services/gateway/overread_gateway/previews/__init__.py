@@ -1,0 +1,1 @@
+"""How a table or a folder would be understood. Nothing is stored."""

@@ -1,0 +1,1 @@
+"""Finding readings, reviewing them, and what the reviews say of a model."""

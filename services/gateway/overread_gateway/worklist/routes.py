@@ -1,0 +1,71 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from sqlalchemy import select
+
+from overread_client import schemas as s
+from overread_gateway.context import Gateway
+from overread_gateway.door import authorize
+from overread_gateway.models.queries import find_version
+from overread_gateway.paging import Paged
+from overread_gateway.paths import Id, ModelName
+from overread_gateway.readings.queries import READINGS, find_reading, present_readings
+from overread_gateway.worklist import finding
+from overread_gateway.worklist.monitoring import monitor
+from overread_gateway.worklist.reviewing import add_review
+from overread_runtime.record.schema import cases, readings, reviews
+from overread_runtime.roles import Action
+
+router = APIRouter(tags=["worklist"])
+VIEW, REVIEW = [authorize(Action.VIEW_READINGS)], [authorize(Action.REVIEW), authorize(Action.ADD_CASES)]
+
+Search = Annotated[str, Query(max_length=200, description="The start of a patient's id or a file's name, in any case.")]
+
+
+@router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
+def list_readings(
+    gateway: Gateway,
+    paging: Paged,
+    model: str | None = None,
+    patient: str | None = None,
+    state: Annotated[list[s.State] | None, Query()] = None,
+    search: Search = "",
+) -> Any:
+    """`model` is a name for all its versions, or `name@2`. A search's results are in the order of what matched."""
+    with gateway.record.read() as db:
+        versions = None if model is None else finding.versions_of(db, model)
+        if patient is not None or not (search.strip() or state or versions):
+            query = READINGS if patient is None else READINGS.where(cases.c.patient == patient)
+            query = query.where(readings.c.model_id.concat("").in_(versions)) if versions else query
+            return paging.page(db, query.where(readings.c.state.in_(state)) if state else query, present_readings)
+        if search.strip():
+            ids = finding.searched(db, search, versions, state or (), paging.cursor, paging.limit + 1)
+        else:
+            among = (versions or finding.versions_of(db, None), state or finding.STATES)
+            ids = finding.listed(db, *among, paging.cursor, paging.limit + 1, paging.newest)
+        rows = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
+        return paging.of([rows[each] for each in ids], present_readings)
+
+
+@router.post("/readings/{id}/reviews", status_code=201, dependencies=REVIEW, response_model=s.Reading)
+def review_reading(id: Id, body: s.Reviewing, gateway: Gateway, request: Request) -> Any:
+    """Confirm, correct or dismiss a reading. A later review stands in for an earlier one."""
+    with gateway.record.write() as db:
+        add_review(db, id, body, request.scope["caller"])
+    return find_reading(gateway.record, id)
+
+
+@router.get("/readings/{id}/reviews", dependencies=VIEW)
+def list_reviews(id: Id, gateway: Gateway, paging: Paged) -> s.Page[s.Review]:
+    find_reading(gateway.record, id)
+    with gateway.record.read() as db:
+        query = select(reviews).where(reviews.c.reading_id == id)
+        return paging.page(db, query, lambda rows: [s.Review(**row.review) for row in rows])
+
+
+@router.get("/models/{name}/monitoring", dependencies=[authorize(Action.VIEW_MODELS), *VIEW])
+def monitor_model(name: ModelName, gateway: Gateway) -> s.Monitoring:
+    """The version's accuracy on its last 1,000 reviewed readings, and drift in its last 200."""
+    with gateway.record.read() as db:
+        version = find_version(db, name)
+        return monitor(db, version.id, gateway.shelf.model(version.id))

@@ -1,0 +1,119 @@
+"""The gateway's objects for people, sign-ins, keys and the state of the services."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from overread_client.schemas import Id, Request
+
+Role = Literal["admin", "trainer", "clinician", "integration", "kiosk"]
+Username = Annotated[
+    str, StringConstraints(pattern=r"^\s*\w[\w.@+\-]{0,127}\s*$", strip_whitespace=True), Field(examples=["a.okafor"])
+]
+FullName = Annotated[
+    str, StringConstraints(min_length=1, max_length=200, strip_whitespace=True), Field(examples=["Ada Okafor"])
+]
+Secret = Annotated[str, StringConstraints(max_length=1024), Field(repr=False)]
+
+
+class Credentials(Request):
+    username: Annotated[str, StringConstraints(max_length=1024, strip_whitespace=True)]
+    password: Secret
+
+
+class Token(Request):
+    token: Secret = Field(description="From a one-time link.")
+
+
+class Invited(BaseModel):
+    """Whom a one-time link is for. Both are null if it makes the first admin."""
+
+    username: str | None = None
+    name: str | None = None
+
+
+class Welcome(Token):
+    password: Secret
+    username: Username | None = Field(None, description="Only the first admin chooses one.")
+    name: FullName | None = None
+
+
+class NewPassword(Request):
+    old: Secret
+    new: Secret
+
+
+class Caller(BaseModel):
+    """Who is calling, and what they may do."""
+
+    name: str
+    username: str | None = Field(description="Null for an API key.")
+    role: str
+    may: list[str] = Field(examples=[["view models", "request readings"]])
+    expires: datetime | None
+    csrf: str = Field(description="With a cookie, send it as `X-CSRF-Token` in every call but a GET.")
+
+
+class NewPerson(Request):
+    username: Username
+    name: FullName
+    role: Role
+
+
+class PersonChange(Request):
+    name: FullName | None = None
+    role: Role | None = None
+    disabled: bool | None = None
+
+
+class Person(BaseModel):
+    id: Id
+    username: str
+    name: str
+    role: str
+    disabled: bool
+    has_password: bool
+    created: datetime
+
+
+class Invitation(BaseModel):
+    person: Person
+    path: str = Field(description="After the gateway's address, the link at which they choose a password, once.")
+    expires: datetime
+
+
+class NewKey(Request):
+    name: FullName = Field(examples=["PACS"])
+    role: Role
+
+
+class Key(BaseModel):
+    id: Id
+    name: str
+    role: str
+    created: datetime
+    key: str | None = Field(None, description="Only when it has just been made.")
+
+
+class Queue(BaseModel):
+    stage: str = Field(examples=["preprocess"])
+    lane: str = Field(examples=["quick"])
+    queued: int
+    running: int
+    oldest: datetime | None = Field(description="When its longest waiting job was asked for.")
+
+
+class Worker(BaseModel):
+    name: str = Field(description="Its host and process.")
+    stage: str
+    lanes: list[str]
+    job: Id | None
+    seen: datetime
+
+
+class System(BaseModel):
+    version: str
+    services: dict[str, bool] = Field(description="Whether each answers.")
+    queues: list[Queue]
+    workers: list[Worker]
