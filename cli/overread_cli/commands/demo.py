@@ -1,25 +1,34 @@
 import csv
+import os
 import signal
 import socket
+import sys
+import webbrowser
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
 
+from overread import results
 from overread.plan import Judging
 from overread.results import NOTICE
 from overread_cli import arguments
 from overread_cli.commands.train import train_on
 from overread_cli.connection import Connection
+from overread_cli.console import way_in
 from overread_cli.importing import Imported, Inputs
 from overread_cli.output import describe_model, describe_reading, progress, say
 from overread_cli.reading import read_paths
 from overread_cli.stack.rendezvous import DEFAULT_PORT
-from overread_client.schemas import Training
+from overread_client import Client
+from overread_client.schemas import Reading, Training
 from overread_runtime.home import home
 
 NAME = "demo-breast"
 _LEFT_OUT_EVERY = 57  # 10 of the 569 cases
+_REVIEWED = 4
 
 
 @click.command()
@@ -29,21 +38,41 @@ def demo(port: int | None, then_exit: bool) -> None:
     """Start the services, train on real breast cytology measurements, and read cases that were left out."""
     say("Training on the Wisconsin Diagnostic Breast Cancer table (Wolberg, Street and Mangasarian).")
     cohort, new, truth = _write_tables(home() / "demo")
-    with Connection(["train-slow"], _free_port() if port is None else port, local=True) as gateway:
+    expected = ["train-slow"] if then_exit else ["train-slow", "capture"]
+    with Connection(expected, _free_port() if port is None else port, local=True) as gateway:
         with progress() as show:
             training = Training(name=NAME, positive="malignant", live=True)
             model = train_on(gateway, training, Inputs("table", [str(cohort)]), Imported(), show)
         say(f"\n{describe_model(model)}\n\nCases that the model has not seen:")
-        for reading in read_paths(gateway, NAME, [str(new)], Judging(), lambda *_: None):
+        readings = list(read_paths(gateway, NAME, [str(new)], Judging(), lambda *_: None))
+        for reading in readings:
             say(f"  {describe_reading(reading)} | confirmed: {truth[reading.source]}")
+        gateway.call(partial(_review_some, readings=readings, truth=truth))
         say(f"{NOTICE}\n\nThe gateway is at {gateway.url} and describes itself at /openapi.json")
         say(f"Try:  overread read {NAME} {new}")
         say(f"      overread report {NAME} --out report.html")
-        if not then_exit:
-            say("Press Ctrl-C to stop.")
+        if then_exit:
+            say(f"Without --exit, the console stays open at {gateway.url}/")
+        else:
+            words, link = way_in(gateway.url)
+            say(f"\n{words} {link}\nPress Ctrl-C to stop.")
+            if sys.stdout.isatty() and _has_desktop():
+                webbrowser.open(link)
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 signal.pause()
+
+
+def _review_some(client: Client, readings: Sequence[results.Reading], truth: Mapping[str, str]) -> None:
+    """So that the console opens on readings that wait, and on a model that has a figure in use."""
+    for reading in readings[:_REVIEWED]:
+        if isinstance(reading, Reading):
+            client.review(reading.id, truth[reading.source], "The label that the data set gives.")
+
+
+def _has_desktop() -> bool:
+    """Without one, Python would start a text browser in this terminal."""
+    return sys.platform == "darwin" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def _free_port() -> int:
