@@ -117,6 +117,19 @@ def aspirate(random: Generator) -> Field:
     return slide.field()
 
 
+def single_cells(random: Generator) -> Field:
+    """Small cells that lie apart with little or no cytoplasm, as benign ones do. They are not a smear's leukocytes."""
+    slide = Slide(random)
+    size, strength, body = random.uniform([6, 0.8, 1.15], [12, 2.2, 2.2])
+    cytoplasm = CYTOPLASMIC[random.integers(4)] * random.uniform(0, 0.6)
+    for _ in range(random.integers(25, 130)):
+        at, radius = slide.place(), size * np.exp(random.normal(0, 0.12))
+        around = slide.blob(at + complex(*random.normal(0, 1, 2)), radius * body, 1.2, 0.03)
+        slide.stain(around, cytoplasm, 0.15, 0, random.uniform(0.7, 2))
+        slide.nucleus(slide.blob(at, radius, random.uniform(1, 1.5), 0.02), strength * np.exp(random.normal(0, 0.15)))
+    return slide.field()
+
+
 def shapes(random: Generator) -> Field:
     """Flat ellipses and polygons, as on a calibration slide."""
     slide = Slide(random)

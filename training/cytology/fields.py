@@ -52,7 +52,7 @@ def labelled(folder: Path, held_out: bool) -> list[Field]:
 
 
 def without_nuclei(data: Path) -> list[Field]:
-    """Portraits from the London set, HRF's fundus photos, and scikit-image's CC0 photos of things and textures."""
+    """Portraits from the London set, HRF's fundus photos, and scikit-image's free photos of things and textures."""
     portraits, eyes = sorted(data.glob("face/london/**/*.jpg")), sorted(data.glob("vessels/hrf/half/images/*"))
     photos = [cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in portraits[::31] + eyes[::5]]
     things = [getattr(skimage.data, name)() for name in ("brick", "grass", "gravel", "chelsea", "coffee", "rocket")]

@@ -1,9 +1,10 @@
 """Train the network that finds nuclei.
 
-    python -m training.cytology.train DATA nuclei.onnx [--seconds S] [--start WEIGHTS.pt]
+    python -m training.cytology.train DATA nuclei.onnx [--seconds S] [--rate R] [--start WEIGHTS.pt]
 
 DATA holds `cytology/`, `face/` and `vessels/`; docs/cytology.md gives their credit and terms. Needs torch, onnx and
-one CPU core. It never sees `fields.HELD_OUT`. The shipped weights are a run of 720 s, and one of 1260 s from there.
+one CPU core. It never sees `fields.HELD_OUT`. The shipped weights come from three runs, each starting from the last:
+720 s at a rate of 0.004, 1260 s at 0.003 and 400 s at 0.001. Only the last had `single_cells`.
 """
 
 import argparse
@@ -21,8 +22,8 @@ from training.vessels import unet
 
 WIDTHS = (32, 48, 64, 96)
 BATCH = 6
-SHARES = {"section": 0.62, "smear": 0.12, "drawn smear": 0.09, "aspirate": 0.07, "shapes": 0.03, "other": 0.07}
-GREY = {"smear": 0.85, "drawn smear": 0.5, "other": 0.35}
+SHARES = {"section": 0.59, "smear": 0.13, "drawn smear": 0.08, "aspirate": 0.11, "shapes": 0.03, "other": 0.06}
+GREY = {"smear": 0.85, "drawn smear": 0.5, "aspirate": 0.25, "other": 0.35}
 
 
 class Network(unet.Network):
@@ -61,6 +62,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--start", type=Path, help="the weights that an earlier run left beside its ONNX file")
     parser.add_argument("--seconds", type=float, default=720, help="CPU time to train for")
+    parser.add_argument("--rate", type=float, default=4e-3, help="the greatest learning rate")
     args = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -70,7 +72,7 @@ def main() -> None:
         "section": fields.labelled(args.data / "cytology/monuseg", held_out=False),
         "smear": fields.labelled(args.data / "cytology/pap_edf", held_out=False),
         "drawn smear": [drawn.pap_smear(random) for _ in range(90)],
-        "aspirate": [drawn.aspirate(random) for _ in range(60)],
+        "aspirate": [kind(random) for kind in (drawn.aspirate, drawn.single_cells) for _ in range(50)],
         "shapes": [drawn.shapes(random) for _ in range(25)],
         "other": fields.without_nuclei(args.data) + [drawn.page(random) for _ in range(5)],
     }
@@ -91,7 +93,7 @@ def main() -> None:
     net = Network()
     if args.start:
         net.load_state_dict(torch.load(args.start))
-    unet.fit(net, draw, loss_of, args.seconds, time.process_time, 3e-3 if args.start else 4e-3)
+    unet.fit(net, draw, loss_of, args.seconds, time.process_time, args.rate)
     torch.save(net.state_dict(), args.out.with_suffix(".pt"))
     unet.export(net, args.out, "picture", "maps")
 

@@ -19,6 +19,7 @@ _POINTER_STEP = 8  # px
 _PROBE, _PROBES = 160, 10  # px a side, and how many at most
 _ZOOMS = (1 / 12, 3)
 _NEAR_ENOUGH = 0.36  # the log of a zoom that gains nothing
+_SLIGHT = 0.1
 _SOME_NUCLEI, _ENOUGH_NUCLEI = 150, 12_000  # px
 
 
@@ -130,6 +131,9 @@ def focus(picture: Array, fallback: float = 1) -> Lens:
             break
         zoom = float(np.clip(2 ** (round(4 * np.log2(zoom / np.exp(excess))) / 4), *_ZOOMS))
         excess = _excess(Lens(picture, zoom, gain)) or 0.0
+    # In a magnified smear, granules pass for nuclei of the usual size. Half the zoom then suits it too.
+    if excess > _SLIGHT and zoom / 2 >= _ZOOMS[0] and (_excess(Lens(picture, zoom / 2, gain)) or -1) > -_SLIGHT:
+        zoom /= 2
     return Lens(picture, zoom, gain)
 
 

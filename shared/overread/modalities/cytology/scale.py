@@ -11,7 +11,9 @@ from overread.modalities.cytology import CHECK
 
 _USED, _STATED = CHECK.index("um_per_px"), CHECK.index("file_um_per_px")
 SAME_SCALE = 1.05
-_COMPARABLE = 1.5  # sizes convert exactly, but an outline's and the chromatin's detail go with the resolution
+# Sizes convert, but detail goes with the resolution. On breast fields a factor of 1.25 moved the log odds by 0.4 on
+# average, and one of 1.45 by 0.9.
+_COMPARABLE = 1.3
 
 
 def micrometres(blocks: Mapping[str, Array]) -> Array:

@@ -94,6 +94,12 @@ def test_another_magnification_gives_the_same_nuclei(plain, zoom):
     assert found["mean radius"] / zoom == pytest.approx(plain.scalars["mean radius"], rel=0.1)
 
 
+@pytest.mark.parametrize(("mode", "radius"), [("RGB", 7), ("L", 10)])
+def test_cells_that_lie_apart_are_not_taken_for_leukocytes(mode, radius):
+    counts = [measure(encoded(smear(seed, radius)[0].convert(mode))).scalars["nuclei"] for seed in range(3)]
+    assert np.mean(counts) > 0.9 * len(CENTRES)
+
+
 def test_a_nucleus_on_the_edge_is_shown_but_not_measured():
     cut = overread.measure("cytology", case_of(PICTURE.crop((round(CENTRES[:5, 0].max()), 0, 288, 288))))
     table = table_of(cut)

@@ -36,8 +36,8 @@ def test_the_papers_linear_program_competes_by_default():
 
 def test_a_model_converts_a_near_scale_and_refuses_any_other(scaled, tmp_path):
     overread.train("cytology", scaled).save(tmp_path / "model")
-    model, shrunk = overread.load(tmp_path / "model"), LARGE.resize((216, 216), Image.LANCZOS)
-    same, near, far, none = model.read(saved(LARGE, 0.4), saved(shrunk, 0.533), saved(LARGE, 1), saved(LARGE))
+    model, shrunk = overread.load(tmp_path / "model"), LARGE.resize((230, 230), Image.LANCZOS)
+    same, near, far, none = model.read(saved(LARGE, 0.4), saved(shrunk, 0.5), saved(LARGE, 1), saved(LARGE))
     assert (same.candidates[0].label, near.candidates[0].label) == ("large", "large")
     assert (far.status, "too far from the model's 0.4" in far.problem.detail) == ("rejected", True)
     assert (none.status, "states no pixel size" in none.problem.detail) == ("rejected", True)
