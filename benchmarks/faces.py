@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import overread
 from overread import Case, File
+from overread.learned.weights import pinned
 from overread.modalities.face import FACE
 from overread.plan import Judging, Plan
 from overread.results import LeftOut
@@ -20,13 +21,14 @@ from overread.training import fit_model
 from tests import face_samples as samples
 from tests.samples import DATA
 
-OPTIONS = dict(argument.split("=") for argument in sys.argv[1:] if "=" in argument)
+GIVEN = dict(argument.split("=") for argument in sys.argv[1:] if "=" in argument)
+OPTIONS = pinned(FACE, GIVEN)  # with the vision model, if it has been added
 DRAWS = 20
 QUICK = {"validation": "k-fold", "folds": 2}  # the same model as by default, where that is untuned
 
 
 def measured(image: np.ndarray) -> dict:
-    return overread.measure("face", Case("", [File("", cv2.imencode(".png", image)[1].tobytes())])).blocks
+    return overread.measure("face", Case("", [File("", cv2.imencode(".png", image)[1].tobytes())]), OPTIONS).blocks
 
 
 def trained(blocks: np.ndarray, y: np.ndarray, **plan) -> overread.Model:
@@ -49,12 +51,14 @@ def orl() -> None:
     photos = [cv2.imread(str(path), 0) for path in sorted(DATA.glob("face/orl/s*/*.png"))]
     y, plain = np.arange(400) // 10, np.array([measured(photo) for photo in photos])
     lit = np.array([measured(samples.side_lit(photo, number % 2)) for number, photo in enumerate(photos)])
-    pairs, strangers = [], []
+    pairs, doubts, strangers = [], [], []
     for draw in range(DRAWS):
         random = np.random.default_rng(draw)
         place = random.permuted(np.tile(np.arange(10), (40, 1)), axis=1).ravel()
         model = trained(plain[place < 2], y[place < 2], **QUICK)
-        right = [read(model, each[place >= 2])[0] == y[place >= 2] for each in (plain, lit)]
+        answers = [read(model, each[place >= 2]) for each in (plain, lit)]
+        right = [first == y[place >= 2] for first, _, _ in answers]
+        doubts.append([unknown.mean() for _, _, unknown in answers])
         pairs.append([right[0].mean(), right[1].mean(), right[0][160:].mean(), right[1][160:].mean()])
         if draw < 5:
             known = random.permutation(40)[y] < 30
@@ -63,6 +67,7 @@ def orl() -> None:
             known = known[~seen]
             strangers.append([roc_auc_score(known, similarity), unknown[~known].mean(), unknown[known].mean()])
     show("two photos a person: plain, side-lit; the same for s21 to s40", pairs)
+    show("of those, unknown: plain, side-lit", doubts)
     show("ten strangers: AUC, share unknown; share of the known who are unknown", strangers)
     show("validated", [trained(plain, y).summary.validation.accuracy.value])
 
@@ -104,5 +109,5 @@ def traits() -> None:
 
 if __name__ == "__main__":
     for part in (orl, smiles, traits):
-        if part.__name__ in sys.argv or len(sys.argv) == 1 + len(OPTIONS):
+        if part.__name__ in sys.argv or len(sys.argv) == 1 + len(GIVEN):
             part()

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from overread.errors import AbsentWeights
+from overread.learned import weights
 from tests import samples
 from tests.cytology_samples import write_smears
 from tests.stacks import running_stack
@@ -19,6 +21,23 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """The library would otherwise use any weights that the developer has added."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OVERREAD_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    """The folder with the published weights."""
+    try:
+        return weights.download("facebook/dinov2-small").parent
+    except AbsentWeights as error:
+        pytest.skip(f"needs Hugging Face: {error.__cause__!r}")
 
 
 @pytest.fixture(scope="session")

@@ -13,10 +13,10 @@ from typing import IO, Self, TypeVar
 import httpx
 
 from overread.errors import OverreadError, WrongCall
+from overread.home import home
 from overread_cli.stack import rendezvous
 from overread_cli.stack.processes import python
 from overread_client import Client, GatewayError
-from overread_runtime.home import home
 
 T = TypeVar("T")
 R = TypeVar("R")

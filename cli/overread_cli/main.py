@@ -18,6 +18,7 @@ COMMANDS = (
     "models",
     "keys",
     "invite",
+    "weights",
 )
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 

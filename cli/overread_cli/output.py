@@ -113,8 +113,13 @@ def _figures(figures: Figures, positive: str | None) -> list[str]:
         "weighted kappa": (figures.kappa, ".3f"),
     }
     lines = [_figure(name, *figure) for name, figure in shown.items() if figure[0].value is not None]
-    if positive and (rates := figures.per_class[positive]).specificity.value is not None:
-        lines.append(f"{_figure('sensitivity', rates.sensitivity, '.1%')}  for {positive}")
+    lines += [f"{_figure('AUC', c.auc, '.3f')}  for {n} or worse" for n, c in figures.or_worse.items() if c.auc.value]
+    if (
+        positive
+        and (rates := figures.or_worse.get(positive) or figures.per_class[positive]).specificity.value is not None
+    ):
+        finding = positive + " or worse" * (positive in figures.or_worse)
+        lines.append(f"{_figure('sensitivity', rates.sensitivity, '.1%')}  for {finding}")
         lines.append(_figure("specificity", rates.specificity, ".1%"))
     return lines
 

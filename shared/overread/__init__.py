@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from overread.cases import Case, File
-    from overread.errors import CannotTrain, OverreadError, Rejected, UnreadableModel, WrongCall
+    from overread.errors import AbsentWeights, CannotTrain, OverreadError, Rejected, UnreadableModel, WrongCall
     from overread.evaluation import evaluate
     from overread.measuring import measure
     from overread.model import Model, load
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NOTICE",
+    "AbsentWeights",
     "CannotTrain",
     "Case",
     "File",

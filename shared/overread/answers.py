@@ -46,7 +46,12 @@ class Answers:
         imputed: Sequence[list[str]] | None,
     ) -> Iterator[dict[str, Any]]:
         """For each case, the fields of its reading as plain JSON values."""
-        classes = summary.classes
+        classes, graded = summary.classes, bool(summary.validation.or_worse)
+        flags = (
+            f"{summary.positive} or worse"
+            if graded and summary.positive not in (classes[0], classes[-1])
+            else summary.positive
+        )
         rankings = np.argsort(-self.probabilities, axis=1, kind="stable").tolist()
         probabilities, plausible = self.probabilities.tolist(), self.plausible.tolist()
         neighbours, similarities = self.neighbours.astype(int).tolist(), self.similarities.round(6).tolist()
@@ -57,6 +62,9 @@ class Answers:
             yield {
                 "candidates": [{"label": classes[c], "probability": probabilities[row][c]} for c in ranking],
                 "plausible": [classes[c] for c in ranking if plausible[row][c]],
+                "or_worse": {n: min(sum(probabilities[row][c:]), 1) for c, n in enumerate(classes) if c}
+                if graded
+                else {},
                 "unknown": row in self.reasons,
                 "reason": self.reasons.get(row),
                 "similarity": similarities[row][0],
@@ -66,7 +74,7 @@ class Answers:
                 ],
                 "contributions": {variables[index]: contributions[row][index] for index in largest[row]},
                 "standing": {"among_that_class": standings[row][0], "among_other_classes": standings[row][1]},
-                "operating_point": _operating_point(summary.positive, *points[row]) if points[row] else None,
+                "operating_point": _operating_point(flags, *points[row]) if points[row] else None,
                 "subgroup": {"number": gate.index(max(gate)) + 1, "probability": max(gate)} if gate else None,
                 "imputed": imputed[row] if imputed else [],
             }

@@ -49,3 +49,10 @@ class UnreadableModel(OverreadError):
 
     code = "unreadable-model"
     status = 409
+
+
+class AbsentWeights(OverreadError):
+    """A vision model's weights, or the extra that runs them, cannot be had. The message says how to get them."""
+
+    code = "absent-weights"
+    status = 409

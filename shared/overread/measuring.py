@@ -1,7 +1,7 @@
 """Measure one case with no model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from overread.arrays import Array
 from overread.cases import Case
 from overread.finding import find_listed
+from overread.learned import EMBEDDING, PictureOptions
 from overread.modality import Modality, Options, find_modality
 
 
@@ -21,12 +22,21 @@ class Measured:
     scalars: Mapping[str, float | None]
     pictures: Mapping[str, bytes]
     missing: Mapping[str, str]
+    arrays: Mapping[str, Array] = field(repr=False)  # those that the blocks were measured on
 
 
 def measure_blocks(
     modality: Modality, names: Iterable[str], arrays: Mapping[str, Array], options: Options
 ) -> dict[str, Array]:
-    return {name: np.asarray(modality.measurer.measure(name, arrays, options), np.float32) for name in names}
+    def block(name: str) -> Array:
+        if name != EMBEDDING.name:
+            return modality.measurer.measure(name, arrays, options)
+        from overread.learned.embedding import embed  # only some models need a vision model
+
+        assert isinstance(options, PictureOptions)
+        return embed(arrays, options.weights)
+
+    return {name: np.asarray(block(name), np.float32) for name in names}
 
 
 def named_scalars(modality: Modality, blocks: Mapping[str, Array]) -> dict[str, float | None]:
@@ -45,5 +55,5 @@ def measure(modality: str, case: Case | str | Path, options: Mapping[str, Any] |
     if not isinstance(case, Case):
         case = Case(str(case), find_listed(str(case), kind))
     prepared = kind.measurer.preprocess(case, settings)
-    blocks = measure_blocks(kind, (block.name for block in kind.blocks), prepared.arrays, settings)
-    return Measured(blocks, named_scalars(kind, blocks), prepared.pictures, prepared.missing)
+    blocks = measure_blocks(kind, kind.block_keys(settings), prepared.arrays, settings)
+    return Measured(blocks, named_scalars(kind, blocks), prepared.pictures, prepared.missing, prepared.arrays)

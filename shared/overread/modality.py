@@ -36,6 +36,10 @@ class Options(Judging):
         """The attributes or scalars to regress out of every view."""
         return ()
 
+    def wants(self, block: Block) -> bool:
+        """Whether an optional block is measured."""
+        return False
+
 
 @dataclass(frozen=True)
 class Block:
@@ -50,6 +54,7 @@ class Block:
     version: int
     scalars: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -153,7 +158,8 @@ class Modality:
     def block_keys(self, options: Options) -> dict[str, str]:
         """For each block, the key under which it is cached."""
         values = options.model_dump(mode="json")
-        return {b.name: json.dumps([b.version, *(values[name] for name in b.options)]) for b in self.blocks}
+        wanted = (block for block in self.blocks if not block.optional or options.wants(block))
+        return {b.name: json.dumps([b.version, *(values[name] for name in b.options)]) for b in wanted}
 
 
 def modality_names() -> list[str]:

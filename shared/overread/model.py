@@ -16,11 +16,14 @@ from overread.cohort.covariates import covariates_of
 from overread.errors import Rejected, UnreadableModel, WrongCall
 from overread.explain.attribution import contributions
 from overread.frozen.atlas import Atlas
+from overread.frozen.guard import Guard
 from overread.frozen.predictors import Calibration, Mixture
 from overread.frozen.reference import Reference
 from overread.frozen.steps import Chain, Encode, Step
 from overread.frozen.storage import HOLDS_CASES, Part, dump_part, load_part
 from overread.gathering import cases_to_read
+from overread.learned import EMBEDDING
+from overread.learned.views import view_of
 from overread.measuring import measure, named_scalars
 from overread.modality import Modality, Options, find_modality
 from overread.plan import Judging, checked
@@ -42,6 +45,7 @@ class Model(Part):
     of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
     `covariates` are the facts about a case that follow its view's numbers, for the projector to regress out.
     `conditions` are those under which its cases were taken, such as their scale, and which a new one must match.
+    With learned measurements, `guard` also judges what is unknown, and `beside` describes the classic ones.
     """
 
     kind = "model"
@@ -60,6 +64,8 @@ class Model(Part):
     study: Study | None
     covariates: Columns | None = None
     conditions: dict[str, Any] = field(default_factory=dict)
+    guard: Guard | None = None
+    beside: Columns | None = None
 
     @cached_property
     def summary(self) -> Summary:
@@ -113,8 +119,10 @@ class Model(Part):
         first = next(self._entries([case]))
         if isinstance(first, Rejected):
             raise first
-        blocks = {} if self.columns else measure(self.summary.modality, first, self.summary.options).blocks
-        return evidence(self, first, blocks)
+        if self.columns:
+            return evidence(self, first, {})
+        measured = measure(self.summary.modality, first, self.summary.options)
+        return evidence(self, first, measured.blocks, arrays=measured.arrays)
 
     def save(self, path: str | Path) -> None:
         Path(path).write_bytes(dump_part(self))
@@ -126,7 +134,7 @@ class Model(Part):
         measurer = self.modality.measurer
         if isinstance(measurer, Conditioned) and (mismatch := measurer.mismatch(self.conditions, blocks)):
             raise case.rejection("does-not-match", mismatch)
-        X = measurer.view(self.view, {name: block[None] for name, block in blocks.items()})
+        X = view_of(self.modality, self.view, {name: block[None] for name, block in blocks.items()})
         if not X.size:
             cause = f"the model reads {self.view}, which cannot be measured in this kind of file."
             raise case.rejection("missing-measurement", f"{cause} Give the kind that it was trained on.")
@@ -137,9 +145,15 @@ class Model(Part):
         return X
 
     def project(self, blocks: Mapping[str, Array], case: Case) -> Array:
-        """What `answer` takes. Named variables stay as they are, so that it can check them."""
+        """What `answer` takes. Named variables stay as they are, for it to check. The guard's answer follows."""
         X = self.viewed(blocks, case)
-        return X if self.variables else self.projector(X)
+        X = X if self.variables else self.projector(X)
+        return np.hstack([X, self.guard(blocks[EMBEDDING.name][None])]) if self.guard else X
+
+    @cached_property
+    def width(self) -> int:
+        """How many numbers `answer` takes for each case."""
+        return (len(self.variables.names) if self.variables else self.atlas.features.shape[1]) + bool(self.guard)
 
     def logits(self, features: Array) -> Array:
         return self.calibration.logits(self.scorer(features))
@@ -157,6 +171,8 @@ class Model(Part):
     def answer(self, X: Array, judging: Judging) -> Answers:
         """Judge named variables if the model has them, and otherwise projected features."""
         judging, nothing = self.judging(judging), np.empty((len(X), 0))
+        unlike = self.guard.doubts(X[:, -1]) if self.guard and judging.threshold else {}
+        X = X[:, :-1] if self.guard else X
         features = self.projector(X) if self.variables else X
         logits = self.logits(features)
         # Cuts and standings hold for each class on its own, so the prevalence does not move them.
@@ -167,7 +183,7 @@ class Model(Part):
             probabilities = self.calibration.probabilities(logits)
         first = probabilities.argmax(axis=1)
         neighbours, similarities = self.atlas.nearest(features, NEIGHBOURS)
-        reasons = {
+        reasons = unlike | {
             int(row): f"Its similarity to the nearest confirmed case is {similarities[row, 0]:.3g}, "
             f"below the threshold of {judging.threshold:.3g}."
             for row in np.flatnonzero(similarities[:, 0] < judging.threshold)
@@ -178,7 +194,8 @@ class Model(Part):
         points = adds = nothing
         if judging.sensitivity and self.positive is not None:
             cut, *rates = self.reference.operating_point(self.positive, judging.sensitivity)
-            points = np.column_stack([as_in_cohort[:, self.positive] >= cut, np.tile(rates, (len(X), 1))])
+            risks = as_in_cohort[:, self.positive : self.positive + 1 if self.reference.or_worse is None else None]
+            points = np.column_stack([risks.sum(axis=1) >= cut, np.tile(rates, (len(X), 1))])
             points[list(reasons), 0] = True  # what cannot be judged is not cleared
         if self.variables and isinstance(self.projector, Encode):
             adds = contributions(self.projector, self.logits, features, first, self._leaned_on)
@@ -198,7 +215,9 @@ class Model(Part):
         if self.variables is None:
             return answers.findings(self.summary, (), confirmed, None)
         names = [self.variables.names[index] for index in self._leaned_on]
-        return answers.findings(self.summary, names, confirmed, self.variables.imputed(X))
+        return answers.findings(
+            self.summary, names, confirmed, self.variables.imputed(X[:, : len(self.variables.names)])
+        )
 
     @cached_property
     def _leaned_on(self) -> Array:

@@ -57,6 +57,12 @@ class ClassFigures(Rates):
     coverage: Estimate = Field(Estimate(), description="How often `plausible` held this class when it was true.")
 
 
+class Cut(Rates):
+    """A grade and all above it, against those below. A case is called so if that has a probability of over a half."""
+
+    auc: Estimate = Estimate()
+
+
 class Figures(BaseModel):
     """How well probabilities matched the truth, on cases that their model had not seen."""
 
@@ -73,6 +79,7 @@ class Figures(BaseModel):
     coverage: Estimate = Field(Estimate(), description="How often `plausible` held the true class.")
     plausible_classes: Estimate = Field(Estimate(), description="How many classes `plausible` held on average.")
     per_class: dict[str, ClassFigures]
+    or_worse: dict[str, Cut] = Field({}, description="For ordered classes, by each grade but the lowest.")
 
 
 class Comparison(BaseModel):
@@ -179,6 +186,7 @@ class Reading(BaseModel):
     status: Status
     candidates: list[Candidate] = Field([], description="Every class, likeliest first.")
     plausible: list[str] = Field([], description="The classes that cannot be ruled out.")
+    or_worse: dict[str, float] = Field({}, description="For ordered classes: each grade's probability with all above.")
     unknown: bool = Field(False, description="The case is unlike everything that the model has seen.")
     reason: str | None = Field(None, description="Why it is unknown.")
     similarity: float | None = Field(None, description="To the nearest confirmed case, from 0 to 1.")

@@ -12,12 +12,18 @@ from threadpoolctl import threadpool_limits
 from overread.abilities import Conditioned
 from overread.arrays import Array
 from overread.cases import Case
+from overread.classifiers import KNN
 from overread.cohort.assembly import VARIABLES, Assembly, assemble
 from overread.cohort.loading import Source, load_cohort
 from overread.explain.attribution import reliance
 from overread.frozen.atlas import Atlas
+from overread.frozen.guard import Guard
 from overread.frozen.reference import Reference
 from overread.frozen.steps import Encode
+from overread.learned import EMBEDDING
+from overread.learned.space import Learned
+from overread.learned.views import kind_of, names_of
+from overread.learned.weights import pinned
 from overread.modality import Modality, find_modality
 from overread.model import Model
 from overread.plan import Judging, Plan, checked
@@ -28,9 +34,10 @@ from overread.tables.names import some_of
 from overread.validation.calibration import PATIENTS_TO_CALIBRATE
 from overread.validation.folds import patients_by_class
 from overread.validation.nested import Progress, Validated, held_out_similarities, validate
-from overread.validation.search import fit_recipe
+from overread.validation.search import Cohort, Recipe, fit_recipe
 from overread.validation.summing_up import COMMONEST, sum_up
 
+_CASES_TO_GUARD, _GUARD_MARGIN = 8, 1.25
 _UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically are from each other
 _MOST_EXTRAPOLATION, _WIDEST_MARGIN = 0.4, 1.5
 
@@ -49,7 +56,7 @@ def train(
     and named in the model's `summary.notes`.
     """
     kind, asked = find_modality(modality), checked(Plan, label_column=label, **plan)
-    kind.parse_options(asked.options)
+    asked.options = pinned(kind, asked.options)
     gathered, blocks = load_cohort(kind, inputs, asked.options, label, labels, asked.id_column, together)
     asked.id_column = gathered.id_column or asked.id_column
     notes = [f"Left out {rejected}" for rejected in gathered.rejected]
@@ -83,6 +90,8 @@ def fit_model(
     validated = validate(assembly.recipes, [*assembly.baselines.values()], cohort, assembly.scheme, plan.seed, progress)
     fitted, held = validated.fitted, validated.folds[0] >= 0
     reference = Reference.of(validated.probabilities[0, 0, held], cohort.y[held], cohort.groups[held], options.coverage)
+    if plan.ordered and labels.positive:
+        reference = reference.with_cut(validated.probabilities[0, 0, held], cohort.y[held], labels.positive)
     validation = sum_up(assembly, validated, reference, ordered=plan.ordered is not None)
     columns = assembly.columns if modality.takes_rows else None
     threshold = options.threshold
@@ -111,7 +120,7 @@ def fit_model(
     if modality.wide:
         fitted = fit_recipe(fitted.recipe, X, cohort.y, fitted.calibration)
     features, variables, shares = fitted.projector(X), columns, np.empty(0)
-    if not columns and (names := modality.measurer.view_names(fitted.recipe.view)):
+    if not columns and (names := names_of(modality, fitted.recipe.view)):
         variables = Columns.of(names, (None,) * len(names), X)
     if variables:
         assert isinstance(fitted.projector, Encode), "a view of named variables needs an Encoder as its features"
@@ -132,6 +141,8 @@ def fit_model(
         study=_study(assembly, validated, plan, modality),
         covariates=assembly.covariates,
         conditions=conditions,
+        guard=_guard(cohort, plan.seed) if EMBEDDING.name in cohort.views else None,
+        beside=None if kind_of(fitted.recipe.view) == "classic" else assembly.columns,
     )
     model.judging(Judging())  # refuses options that this model cannot honour
     return model
@@ -150,6 +161,17 @@ def _threshold(modality: Modality, similarities: Array) -> float:
     return float(least ** (max(modality.unknown_margin, min(tail**unseen, _WIDEST_MARGIN)) ** 2))
 
 
+def _guard(cohort: Cohort, seed: int) -> Guard | None:
+    """Its threshold lies well beyond the farthest held-out patients, so that it stops only what is of another kind."""
+    X = cohort.views[EMBEDDING.name]
+    recipe = Recipe(EMBEDDING.name, Learned(X.shape[1], 64), None, KNN())
+    similarities = held_out_similarities(recipe, cohort, seed)
+    if len(similarities) < _CASES_TO_GUARD:
+        return None
+    projector = recipe.features.freeze(X, cohort.y)
+    return Guard(projector, Atlas.of(projector(X)), float(np.quantile(similarities, 0.02) ** _GUARD_MARGIN**2))
+
+
 def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
     patients = patients_by_class(assembly.cohort.y, assembly.cohort.groups)
     small = [name for name, n in zip(assembly.labels.classes, patients, strict=True) if n < PATIENTS_TO_CALIBRATE]
@@ -163,11 +185,9 @@ def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
 
 def _study(assembly: Assembly, validated: Validated, plan: Plan, modality: Modality) -> Study:
     cohort = assembly.cohort
-    kept = (
-        ()
-        if modality.takes_rows or modality.wide
-        else tuple(dict.fromkeys([validated.fitted.recipe.view, *modality.report_views]))
-    )
+    view = validated.fitted.recipe.view
+    own = (view,) if kind_of(view) == "classic" else ()  # an embedding is too large to keep
+    kept = () if modality.takes_rows or modality.wide else tuple(dict.fromkeys([*own, *modality.report_views]))
     return Study(
         columns=assembly.columns,
         values=cohort.views[VARIABLES],

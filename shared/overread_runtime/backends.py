@@ -4,10 +4,11 @@ from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
 from overread.errors import OverreadError
-from overread_runtime.home import home
+from overread.home import home
 from overread_runtime.record import Record
 from overread_runtime.settings import Settings
 from overread_runtime.stores import BucketStore, FolderStore, Store
+from overread_runtime.weights import StoredWeights
 
 
 class Backends:
@@ -16,6 +17,7 @@ class Backends:
         self.record = Record(self.settings.database_url)
         s3_url = self.settings.s3_url
         self.store: Store = BucketStore(s3_url) if s3_url else FolderStore(home() / "artifacts")
+        self.weights = StoredWeights(self.record, self.store)
 
 
 def open_backends() -> Backends:

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from overread.errors import OverreadError
+from overread.learned import weights
 from overread_runtime import artifacts, heartbeats
 from overread_runtime.backends import Backends
 from overread_runtime.logs import start_logging
@@ -149,6 +150,7 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     arguments = parser.parse_args()
     start_logging(name)
     backends = Backends()
+    weights.keeper = backends.weights
     queues = Queues(backends.settings.redis_url)
     stage = Stage(name, make_handler(backends), backends, queues)
     chosen = arguments.lane or ("quick", "slow")

@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from overread import results
+from overread.home import home
 from overread.plan import Judging
 from overread.results import NOTICE
 from overread_cli import arguments
@@ -24,7 +25,6 @@ from overread_cli.reading import read_paths
 from overread_cli.stack.rendezvous import DEFAULT_PORT
 from overread_client import Client
 from overread_client.schemas import Reading, Training
-from overread_runtime.home import home
 
 NAME = "demo-breast"
 _LEFT_OUT_EVERY = 57  # 10 of the 569 cases

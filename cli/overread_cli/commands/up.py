@@ -1,10 +1,10 @@
 import click
 
+from overread.home import home
 from overread_cli import arguments
 from overread_cli.console import way_in
 from overread_cli.output import say
 from overread_cli.stack.rendezvous import DEFAULT_PORT
-from overread_runtime.home import home
 
 
 @click.command()

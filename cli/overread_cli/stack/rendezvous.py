@@ -10,7 +10,7 @@ import os
 from dataclasses import asdict, dataclass
 from typing import IO
 
-from overread_runtime.home import home
+from overread.home import home
 
 STACK, CLIENTS, LOG = "stack.lock", "clients.lock", "stack.log"
 DEFAULT_PORT = 8750

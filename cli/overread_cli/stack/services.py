@@ -9,8 +9,8 @@ from pathlib import Path
 from redis import Redis, RedisError
 
 from overread.errors import OverreadError
+from overread.home import home
 from overread_cli.stack.processes import ONE_THREAD, Child, cores, python, stop
-from overread_runtime.home import home
 
 _IDLE_EXIT_S = 300
 _JOBS_PER_WORKER = 200  # a backlog that is worth another process's start

@@ -12,10 +12,10 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from overread.errors import OverreadError
+from overread.home import home
 from overread_cli.stack import rendezvous
 from overread_cli.stack.services import Services
 from overread_runtime.backends import open_backends
-from overread_runtime.home import home
 from overread_runtime.logs import start_logging
 from overread_runtime.record.keys import replace_key
 

@@ -13,12 +13,12 @@ import httpx
 
 from overread.cases import File
 from overread.errors import OverreadError
+from overread.home import home
 from overread.photos import suffix_of
 from overread.results import Problem
 from overread_capture.parcels import Parcel
 from overread_client import Client, GatewayError
 from overread_client.schemas import Case, Reading
-from overread_runtime.home import home
 from overread_runtime.stubs import capture_pb2 as pb
 
 T = TypeVar("T")

@@ -25,7 +25,7 @@ class Classify(ClassifyServicer):
     def Answer(self, request: AnswerRequest, context: grpc.ServicerContext) -> AnswerResponse:
         try:
             model, inputs = self._shelf.model(request.model_id), request.inputs
-            width = len(model.variables.names) if model.variables else model.atlas.features.shape[1]
+            width = model.width
             if not (inputs.rows and inputs.columns == width and len(inputs.values) == 8 * inputs.rows * width):
                 raise WrongCall(f"The model takes one or more rows of {width} numbers.")
             asked = {field.name: value for field, value in request.ListFields() if field.name in Judging.model_fields}

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from overread.learned import weights
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -16,6 +17,7 @@ from overread_runtime.shelf import Shelf
 class Context(Backends):
     def __init__(self) -> None:
         super().__init__()
+        weights.keeper = self.weights
         self.queues = Queues(self.settings.redis_url)
         self.shelf = Shelf(self)
         self.classifying = Classifying(self.settings, self.shelf)

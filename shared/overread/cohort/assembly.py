@@ -15,6 +15,9 @@ from overread.cohort.facts import Facts
 from overread.cohort.labels import Labels, find_classes
 from overread.cohort.stacking import Stacked
 from overread.errors import CannotTrain, WrongCall
+from overread.learned import EMBEDDING, KINDS, PictureOptions
+from overread.learned.space import learned_space
+from overread.learned.views import kind_of, view_of
 from overread.measuring import named_scalars
 from overread.modality import Modality, Options
 from overread.plan import Plan
@@ -51,7 +54,7 @@ class Assembly:
     columns: Columns | None
     scheme: Scheme
     recipes: list[Recipe]
-    baselines: dict[str, Recipe]
+    baselines: dict[str, list[Recipe]]
     subgroups: tuple[Strata, ...]
     confounder: str | None
     remarks: Remarks
@@ -88,6 +91,9 @@ def assemble(
     categorical = columns.categorical if columns else ()
     shape = Shape(len(cases), len(labels.classes), X.shape[1], categorical, blocks.absent)
     space = modality.learner.search_space(options, shape)
+    if isinstance(options, PictureOptions) and options.backbone:
+        length = len(measured[0][EMBEDDING.name])
+        space = learned_space(space, length, shape, plan.ordered is not None, options.measurements)
     covariates, known = None, np.empty((len(cases), 0), np.float32)
     if options.covariates:
         scalars = [named_scalars(modality, each) for each in measured]
@@ -100,16 +106,20 @@ def assemble(
     if columns:
         single = BestVariable(categorical)
         name = f"{columns.names[single.freeze(X, y).sources[0]]} alone"
-        baselines[name] = Recipe(VARIABLES, single, None, Logistic())
-    baselines |= learner.baselines() if isinstance(learner := modality.learner, Baselined) else {}
-    baselines["logistic regression"] = next(recipe for recipe in space if recipe.classifier.kind == "logistic")
+        baselines[name] = [Recipe(VARIABLES, single, None, Logistic())]
+    if isinstance(learner := modality.learner, Baselined):
+        baselines |= {name: [recipe] for name, recipe in learner.baselines().items()}
+    teams = {name: [recipe for recipe in recipes if kind_of(recipe.view) == kind] for kind, name in KINDS.items()}
+    baselines |= teams if all(teams.values()) else {}
+    baselines["logistic regression"] = [next(recipe for recipe in space if recipe.classifier.kind == "logistic")]
 
     def view(name: str, compacted: bool) -> Array:
-        values = X if modality.takes_rows else modality.measurer.view(name, blocks)
+        values = X if modality.takes_rows else view_of(modality, name, blocks)
         values = compact(values) if compacted else values
         return np.hstack([values, known.astype(values.dtype)]) if covariates else values
 
-    names = {recipe.view for recipe in (*recipes, *baselines.values())}.union(modality.report_views) - {VARIABLES}
+    names = {recipe.view for team in (recipes, *baselines.values()) for recipe in team} - {VARIABLES}
+    names |= {*modality.report_views, *{EMBEDDING.name}.intersection(blocks)}
     views = {VARIABLES: X} | {name: view(name, modality.wide) for name in names}
     subgroups = facts.subgroups([plan.by_site, plan.by_period, plan.group])
     return Assembly(

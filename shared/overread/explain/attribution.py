@@ -53,6 +53,8 @@ def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
 
 def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Array:
     """For one case, what each number of its view adds. A component's share is spread over its inputs."""
+    if not len(view):
+        return np.zeros(0)
     if isinstance(projector, Chain) and isinstance(residuals := projector.steps[0], Residuals):
         return attribution(projector.steps[1], logits, residuals(view[None])[0], label)
     features, labels = projector(view[None]), np.array([label])
@@ -63,7 +65,7 @@ def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Arr
         masks, adds = parts == np.arange(parts[-1] + 1)[:, None], np.zeros(len(view))
         adds[:: votes.width] = _occlude(lambda X: logits(projector(X)), view[None], labels, masks, view * np.nan)[0]
         return adds
-    if isinstance(projector, Chain) and isinstance(projector.steps[0], Subspace):
+    if isinstance(projector, Chain) and isinstance(projector.steps[0], Subspace | Encode):
         rest = Chain(projector.steps[1:])
         return attribution(projector.steps[0], lambda X: logits(rest(X)), view, label)
     if isinstance(projector, SideBySide):

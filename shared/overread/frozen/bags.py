@@ -41,3 +41,21 @@ class Votes(Step):
                     np.add.reduceat(np.exp(log_softmax(scorer(parts))), starts) / counts[:, None]
                 )
         return votes.reshape(len(X), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Peak(Step):
+    """A row holds patches of `len(weights)` numbers. The output is the soft maximum of their scores, centred."""
+
+    kind = "peak"
+    weights: Array
+    sharpness: float
+    centre: float
+    gain: float
+
+    def __call__(self, X: Array) -> Array:
+        peaks = np.logaddexp.reduce(self.scores(X), axis=1, keepdims=True) / self.sharpness
+        return np.asarray((peaks - self.centre) * self.gain)
+
+    def scores(self, X: Array) -> Array:
+        return np.asarray(self.sharpness * (X.reshape(len(X), -1, len(self.weights)) @ self.weights), float)

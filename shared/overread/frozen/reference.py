@@ -1,6 +1,6 @@
 """What the held-out probabilities looked like, against which a new case is placed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,11 +16,13 @@ class Reference(Part):
     """`cuts[c]` is the least probability at which class c is plausible.
 
     `quantiles[c]` holds those of c's probability among its own cases, then among the others; NaN without any.
+    For ordered classes, `or_worse` holds the same for the positive class and all above it, taken together.
     """
 
     kind = "reference"
     cuts: Array
     quantiles: Array
+    or_worse: Array | None = None
 
     @classmethod
     def of(cls, probabilities: Array, y: Array, groups: Array, coverage: float) -> "Reference":
@@ -34,16 +36,16 @@ class Reference(Part):
                 return otherwise
             return float(np.sort(of_truth[members])[(missed - 1) * members.sum() // patients])
 
-        def quantiles(values: Array) -> Array:
-            return np.quantile(values, _LEVELS, method="lower") if len(values) else _LEVELS * np.nan
-
         of_truth, classes = probabilities[np.arange(len(y)), y], range(probabilities.shape[1])
         # Pooling guarantees nothing for each class, so that cut lies a standard error lower.
         pooled = cut(np.ones(len(y), bool), 0.0, caution=1)
         return cls(
             np.array([cut(y == c, pooled, caution=0) for c in classes]),
-            np.array([[quantiles(probabilities[some, c]) for some in (y == c, y != c)] for c in classes]),
+            np.array([_quantiles(probabilities[:, c], y == c) for c in classes]),
         )
+
+    def with_cut(self, probabilities: Array, y: Array, grade: int) -> "Reference":
+        return replace(self, or_worse=_quantiles(probabilities[:, grade:].sum(axis=1), y >= grade))
 
     def plausible(self, probabilities: Array) -> Array:
         """A case that passes no cut is a doubtful one, and keeps each class with a fair chance.
@@ -62,6 +64,11 @@ class Reference(Part):
 
     def operating_point(self, label: int, sensitivity: float) -> tuple[float, float, float]:
         """The highest cut that reaches a sensitivity, with the sensitivity and specificity that it had."""
-        own, others = self.quantiles[label]
+        own, others = self.quantiles[label] if self.or_worse is None else self.or_worse
         cut = own[int((1 - sensitivity) * (len(own) - 1) + 1e-9)]
         return float(cut), float((own >= cut).mean()), float((others < cut).mean())
+
+
+def _quantiles(values: Array, own: Array) -> Array:
+    sides = (values[own], values[~own])
+    return np.array([np.quantile(side, _LEVELS, method="lower") if len(side) else _LEVELS * np.nan for side in sides])

@@ -46,6 +46,16 @@ class Affine(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Standardise(Step):
+    kind = "standardise"
+    centres: Array
+    gains: Array
+
+    def __call__(self, X: Array) -> Array:
+        return np.asarray((X - self.centres) * self.gains)
+
+
+@dataclass(frozen=True, eq=False)
 class Subspace(Step):
     """Coordinates on orthonormal `components`, then optionally the distance from their span."""
 

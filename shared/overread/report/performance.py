@@ -6,6 +6,9 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from overread.arrays import Array
+from overread.learned import KINDS, PictureOptions
+from overread.learned.views import kind_of
+from overread.learned.weights import DEFAULT
 from overread.model import Model
 from overread.report import charts
 from overread.report.exhibits import UNDEFINED, Exhibit, Picture, interval, p_value
@@ -13,6 +16,7 @@ from overread.results import Figures
 from overread.study import Study
 from overread.validation import intervals, metrics
 
+_WEAK_AUC = 0.9
 _CURVES = 6  # classes with a curve of their own
 
 
@@ -27,10 +31,25 @@ def performance(model: Model, study: Study) -> Iterator[Exhibit]:
     rows = [
         [b.name, interval(b.accuracy, ".1%"), interval(b.auc), interval(b.auc_difference), p_value(b.auc_difference.p)]
         for b in validation.baselines
+        if b.name not in KINDS.values()
     ]
     yield Exhibit(
         "Baselines", "Each is trained and tested in the model's own folds. DeLong's paired test.", [header, *rows]
     )
+    yield from _kinds_of_measurements(model)
+    if validation.or_worse:
+        header = ["Finding", "AUC", "Sensitivity", "Specificity", "PPV", "NPV"]
+        rows = [
+            [
+                f"{name} or worse",
+                interval(c.auc),
+                *(interval(e, ".1%") for e in (c.sensitivity, c.specificity, c.ppv, c.npv)),
+            ]
+            for name, c in validation.or_worse.items()
+        ]
+        yield Exhibit(
+            "Each threshold", "A case is called so when those grades together are the likelier.", [header, *rows]
+        )
     yield from _per_class(validation)
     counts = np.zeros((len(classes),) * 2, int)
     np.add.at(counts, (y, searches[0].argmax(axis=1)), 1)
@@ -43,6 +62,31 @@ def performance(model: Model, study: Study) -> Iterator[Exhibit]:
         header = [strata.name, "Cases", "Accuracy", "AUC", "Plausible holds the truth"]
         header += [] if model.positive is None else [f"…among “{classes[model.positive]}”", "Observed", "Expected"]
         yield Exhibit(f"Results by {strata.name}", "", [header, *rows])
+
+
+def _kinds_of_measurements(model: Model) -> Iterator[Exhibit]:
+    validation, options = model.summary.validation, model.options
+    if not isinstance(options, PictureOptions):
+        return
+    if options.backbone:
+        kind = KINDS[kind_of(model.view)]
+        caption = (
+            f"The model reads {kind}. The learned ones come from the frozen vision model {options.backbone}. "
+            "Where all three were tried, each has had a search of its own, and the classic ones win a tie."
+        )
+        rows = [
+            [b.name, interval(b.accuracy, ".1%"), interval(b.auc)]
+            for b in validation.baselines
+            if b.name in KINDS.values()
+        ]
+        yield Exhibit("Classic and learned measurements", caption, [["Read", "Accuracy", "AUC"], *rows] if rows else ())
+    elif (validation.auc.value or 0) < _WEAK_AUC:
+        caption = (
+            "This model reads only the classic measurements. A frozen vision model also sees what they leave out, such "
+            "as lesions and texture, and on some tasks that turns a poor model into a useful one. To compare both, "
+            f"install Overread's extra `learned`, run `overread weights add {DEFAULT}`, and train again."
+        )
+        yield Exhibit("What learned measurements might add", caption)
 
 
 def _overall(figures: Figures) -> list[list[str]]:

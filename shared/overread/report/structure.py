@@ -23,8 +23,8 @@ _COMPONENTS = 60
 def structure(model: Model, study: Study) -> Iterator[Exhibit]:
     # The places in a bag of parts mean nothing, so there the named variables stand in.
     inputs = study.views[0] if study.views and isinstance(model.projector, Encode | Subspace) else study.values
-    if model.modality.wide:  # its views are too large to keep, so their leading components stand in
-        inputs = model.atlas.features[:, :-1]
+    if model.modality.wide or model.beside:  # its views are too large to keep, so their leading components stand in
+        inputs = model.atlas.features[:, : -2 if model.beside else -1]
     views = {"inputs": inputs, "features": model.atlas.features}
     cohort = Cohort(views, study.y, study.groups).sample(_SAMPLE, model.summary.seed)
     yield _class_similarity(model, cohort)
@@ -73,7 +73,7 @@ def _class_similarity(model: Model, cohort: Cohort) -> Exhibit:
 def _components(model: Model, cohort: Cohort, train: Array, test: Array) -> tuple[Array, Array, float]:
     """Both sets of cases on the training cases' components, and the total variance."""
     X, y = cohort.views["inputs"], cohort.y[train]
-    if not (isinstance(model.projector, Subspace) or model.modality.wide):
+    if not (isinstance(model.projector, Subspace) or model.modality.wide or model.beside):
         X = Encoder(model.columns.categorical if model.columns else ()).freeze(X[train], y)(X)
     subspace = PCA(_COMPONENTS).freeze(X[train], y)
     return subspace(X[train]), subspace(X[test]), float(X[train].var(axis=0).sum()) or 1.0

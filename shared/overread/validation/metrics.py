@@ -1,13 +1,14 @@
 """Figures of merit, from the probabilities that unseen cases got."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from overread.arrays import Array
-from overread.results import ClassFigures, Estimate, Figures, Rates
+from overread.results import ClassFigures, Cut, Estimate, Figures, Rates
 from overread.validation.intervals import Z, count_groups, effective_cases, mean, normal, proportion, variance, wilson
 
 
@@ -120,7 +121,13 @@ def figures(
         coverage = proportion(covered[ill], groups[ill])
         return ClassFigures(cases=int(ill.sum()), validated=bool(found), coverage=coverage, **found)
 
-    overall = {}
+    def cut(grade: int) -> Cut:
+        risk, ill = probabilities[:, grade:].sum(axis=1), y >= grade
+        return Cut(
+            auc=auc(np.column_stack([-risk, risk]), ill.astype(int), groups), **dict(rates(ill, risk > 0.5, groups))
+        )
+
+    overall: dict[str, Any] = {}
     if len(y):
         overall = {
             "accuracy": proportion(hits, groups),
@@ -131,6 +138,7 @@ def figures(
             "top_2": proportion(place < 2, groups),
             "top_3": proportion(place < 3, groups),
             "kappa": weighted_kappa(predicted, y, groups) if ordered else Estimate(),
+            "or_worse": {name: cut(grade) for grade, name in enumerate(classes) if grade and ordered},
             "coverage": proportion(covered, groups),
             "plausible_classes": mean(plausible.sum(axis=1), groups, 1, len(classes)),
         }

@@ -33,13 +33,14 @@ class Validated:
 
 def validate(
     recipes: Sequence[Recipe],
-    baselines: Sequence[Recipe],
+    baselines: Sequence[Sequence[Recipe]],
     cohort: Cohort,
     scheme: Scheme,
     seed: int,
     progress: Progress,
 ) -> Validated:
-    recipes = recipes if scheme.tuned else recipes[:1]
+    """Each baseline is a search of its own."""
+    teams = [team if scheme.tuned else team[:1] for team in (recipes, *baselines)]
     steps, total = count(1), (sum(map(len, scheme.rounds)) + 1) * FOLDS
 
     def tick() -> None:
@@ -51,11 +52,9 @@ def validate(
         for fold, (train, test) in enumerate(its_splits):
             seen, unseen = cohort.take(train), cohort.take(test)
             folds[repeat, test] = fold
-            probabilities[0, repeat, test] = search(recipes, seen, seed, tick)(unseen)
-            for number, baseline in enumerate(baselines, 1):
-                probabilities[number, repeat, test] = search([baseline], seen, seed)(unseen)
+            probabilities[:-1, repeat, test] = [fitted(unseen) for fitted in search(teams, seen, seed, tick)]
             probabilities[-1, repeat, test, np.bincount(cohort.y).argmax()] = 1
-    return Validated(search(recipes, cohort, seed, tick), folds, probabilities)
+    return Validated(search(teams[:1], cohort, seed, tick)[0], folds, probabilities)
 
 
 def held_out_similarities(recipe: Recipe, cohort: Cohort, seed: int) -> Array:

@@ -98,11 +98,14 @@ def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[
             yield recipe.classifier.freeze(X, y)(step(unseen))
 
 
-def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[[], None] = lambda: None) -> Fitted:
-    """Fit the first recipe whose calibrated held-out log loss is within a standard error of the least.
+def search(
+    teams: Sequence[Sequence[Recipe]], cohort: Cohort, seed: int, tick: Callable[[], None] = lambda: None
+) -> list[Fitted]:
+    """Of each team, fit the first recipe whose calibrated held-out log loss is within a standard error of the least.
 
-    Taking the least itself would mostly pick the luckiest of several equals.
+    Taking the least itself would mostly pick the luckiest of several equals. A recipe in two teams is fitted once.
     """
+    recipes = list(dict.fromkeys(recipe for team in teams for recipe in team))
     trial = cohort.sample(CASES_TO_CHOOSE_ON, seed)
     folds = deal_folds(trial.y, trial.groups, seed)
     scores = np.zeros((len(recipes), len(folds), cohort.y.max() + 1))
@@ -113,9 +116,15 @@ def search(recipes: Sequence[Recipe], cohort: Cohort, seed: int, tick: Callable[
     patients = patients_by_class(trial.y, trial.groups)
     calibrations = [calibrate(each, y, patients) for each in scores]
     losses = -np.log([fit(each)[np.arange(len(y)), y] for fit, each in zip(calibrations, scores, strict=True)])
-    behind = losses - losses[losses.sum(axis=1).argmin()]
-    best = int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(y)))) if len(y) else 0
-    return fit_recipe(recipes[best], cohort.views[recipes[best].view], cohort.y, calibrations[best])
+
+    def best(team: Sequence[Recipe]) -> int:
+        places = [recipes.index(recipe) for recipe in team]
+        behind = losses[places] - losses[places][losses[places].sum(axis=1).argmin()]
+        return places[np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(y))) if len(y) else 0]
+
+    chosen = [best(team) for team in teams]
+    fitted = {n: fit_recipe(recipes[n], cohort.views[recipes[n].view], cohort.y, calibrations[n]) for n in set(chosen)}
+    return [fitted[number] for number in chosen]
 
 
 def fit_recipe(recipe: Recipe, X: Array, y: Array, calibration: Calibration) -> Fitted:

@@ -51,7 +51,8 @@ def _widen(overall: Figures) -> None:
     """
     factor = min(1 + 15 / max(overall.groups, 1), 1.15)
     shares = [overall.accuracy, overall.balanced_accuracy, overall.auc, overall.top_2, overall.top_3]
-    for c in overall.per_class.values():
+    shares += [cut.auc for cut in overall.or_worse.values()]
+    for c in (*overall.per_class.values(), *overall.or_worse.values()):
         shares += [c.sensitivity, c.specificity, c.ppv, c.npv, c.false_positive_rate, c.false_negative_rate]
     for estimate, by, least, most in (
         *((share, factor, 0, 1) for share in shares),

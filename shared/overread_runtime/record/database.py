@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Row, create_engine, event, inspect, make_url, text
 
 from overread.errors import OverreadError
-from overread_runtime.home import home
+from overread.home import home
 from overread_runtime.record.schema import REVISION
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from overread.classifiers import KNN, LDA, SVM, Logistic, MixtureOfExperts, RobustLP
+from overread.classifiers import KNN, LDA, SVM, Grades, Logistic, MixtureOfExperts, RobustLP
 from overread.frozen.storage import dump_part, load_part
 
 CLASSIFIERS = [
@@ -38,6 +38,10 @@ def two_clouds(n, seed):
 
 def test_passes_scikit_learns_checks(classifier):
     assert {check["status"] for check in check_estimator(classifier, on_skip=None)} <= {"passed", "skipped"}
+
+
+def test_the_classifier_of_grades_passes_them_too():
+    assert {check["status"] for check in check_estimator(Grades(), on_skip=None)} <= {"passed", "skipped"}
 
 
 def test_tells_three_wines_apart(classifier):

@@ -15,6 +15,7 @@ from starlette.datastructures import UploadFile
 from overread.cases import Case, File
 from overread.errors import WrongCall
 from overread.gathering import gather_tables
+from overread.learned.weights import pinned
 from overread.modality import find_modality
 from overread_client import schemas as s
 from overread_gateway import bodies, intake
@@ -29,7 +30,7 @@ from overread_runtime.record.worklist import search_keys
 
 def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
     """True if the cohort is new."""
-    find_modality(wanted.modality).parse_options(wanted.options)
+    pinned(find_modality(wanted.modality), wanted.options)  # refuses options that cannot be met
     try:
         with record.write() as db:
             db.execute(insert(cohorts).values(id=new_id(), **wanted.model_dump()))
@@ -47,7 +48,7 @@ def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
 def add_files(gateway: Context, name: str, about: s.Membership, uploads: Sequence[UploadFile]) -> s.Case:
     cohort = _cohort_for(gateway.record, name, rows=False)
     modality = find_modality(cohort.modality)
-    options = modality.parse_options(cohort.options)
+    options = modality.parse_options(pinned(modality, cohort.options))
     case = bodies.as_case(about, bodies.name_of(uploads[0]))
     tickets = []
     with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, insert, select
 
 from overread.errors import WrongCall
+from overread.learned.weights import pinned
 from overread.modality import find_modality
 from overread_client.schemas import Training
 from overread_gateway.cohorts.queries import find_cohort
@@ -29,7 +30,9 @@ def start_training(gateway: Context, asked: Training, idempotency_key: str | Non
         if idempotency_key and (earlier := _earlier_job(db, idempotency_key, asked.name)):
             return earlier
         training = _completed(db, asked, cohort)
-        options = find_modality(cohort.modality).parse_options(training.options)
+        modality = find_modality(cohort.modality)
+        training.options = pinned(modality, training.options)
+        options = modality.parse_options(training.options)
         model_id = new_id()
         if not db.scalar(select(model_names.c.id).where(model_names.c.name == asked.name)):
             db.execute(insert(model_names).values(id=new_id(), name=asked.name))

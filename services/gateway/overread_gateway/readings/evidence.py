@@ -31,4 +31,6 @@ def find_evidence(gateway: Context, reading_id: str) -> Evidence:
     shows_them = not model.columns and isinstance(model.modality.measurer, Weighing)
     files = artifacts.files_of(gateway.store, owned, reading.revision, model.modality.companions) if shows_them else []
     case = Case(reading.source, files, reading.measurements, attributes=reading.attributes)
-    return evidence(model, case, measured, first)
+    key = blocks.signature(model.modality, model.options)
+    prepared = next((a for a in owned if model.beside and a.kind == "prepared" and a.cache_key == key), None)
+    return evidence(model, case, measured, first, blocks.unpack(gateway.store, prepared) if prepared else {})

@@ -1,10 +1,12 @@
 """Microscope fields of smears and sections: the size, shape and texture of their nuclei, after Conforti and De Luca."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
-from overread.modality import Block, Modality, Options
+from overread.learned import EMBEDDING, PictureOptions
+from overread.modality import Block, Modality
 
 MARKS = ".geojson"
 PIXEL_SIZES = (0.02, 3.0)  # µm. A file's resolution outside these is a screen's or a printer's.
@@ -41,7 +43,7 @@ COLOUR = ("mean_red", "mean_green", "mean_blue")
 CHECK = ("quality", "fields", "nuclei", "nuclei_cut", "nuclei_marked", "um_per_px", "file_um_per_px", "zoom")
 
 
-class CytologyOptions(Options):
+class CytologyOptions(PictureOptions):
     um_per_px: float | None = Field(
         None, ge=PIXEL_SIZES[0], le=PIXEL_SIZES[1], description="The pixel size, in place of the files' own."
     )
@@ -68,6 +70,7 @@ CYTOLOGY = Modality(
         Block("colour", 1, COLOUR, _MEASURING),
         Block("notable", 1, options=_MEASURING),
         Block("fingerprints", 1, options=_MEASURING),
+        replace(EMBEDDING, options=(*EMBEDDING.options, *_MEASURING)),
     ),
     options=CytologyOptions,
 )

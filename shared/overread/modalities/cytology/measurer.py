@@ -14,6 +14,7 @@ from overread.modalities.cytology.fields import files_of, read_field
 from overread.modalities.cytology.nuclei import survey
 from overread.modalities.cytology.pooling import Kept, pooled, why_missing
 from overread.modalities.cytology.scale import conditions, mismatch
+from overread.modalities.cytology.tiles import case_tiles, field_tiles
 from overread.modalities.cytology.views import view, view_names
 from overread.modalities.cytology.weighing import weigh
 from overread.modality import Options, Prepared
@@ -38,7 +39,7 @@ _SAME_PICTURE = 0.9  # a correlation
 
 
 def preprocess(case: Case, options: CytologyOptions) -> Prepared:
-    fields, pictures, rows = [], {}, []
+    fields, pictures, rows, tiles = [], {}, [], []
     for number, files in enumerate(files_of(case), 1):
         field = read_field(*files)
         seen = survey(field)
@@ -49,9 +50,11 @@ def preprocess(case: Case, options: CytologyOptions) -> Prepared:
         pictures[f"nuclei{ending}.png"] = outputs.label_image(nuclei.contours, field.grey.shape)
         pictures[f"outlines{ending}.geojson"] = outputs.geojson(nuclei, whole, table)
         um_per_px = options.um_per_px or field.stated or np.nan
+        tiles += [field_tiles(field.picture, um_per_px)] if options.backbone else []
         rows.append(outputs.rows(PurePath(field.name).name, nuclei, whole, table, um_per_px))
     blocks = pooled(case, fields, options)
-    return Prepared(blocks, pictures | {"table.csv": measured_csv(outputs.HEADER, chain(*rows))}, why_missing(blocks))
+    arrays = blocks | (case_tiles(tiles).arrays if tiles else {})
+    return Prepared(arrays, pictures | {"table.csv": measured_csv(outputs.HEADER, chain(*rows))}, why_missing(blocks))
 
 
 def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:

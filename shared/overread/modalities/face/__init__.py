@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from overread.modality import Block, Modality, Options
+from overread.learned import EMBEDDING, PictureOptions
+from overread.modality import Block, Modality
 
 EYES = "eyes_px"  # the attribute that holds marked eyes: x,y,x,y for each photo, with semicolons between photos
 PROPORTIONS = (
@@ -13,7 +14,7 @@ PROPORTIONS = (
 )  # fmt: skip
 
 
-class FaceOptions(Options):
+class FaceOptions(PictureOptions):
     """An option that is left out is chosen by validation. Those that only eigenfaces have choose that method."""
 
     method: Literal["ensemble", "texture", "shape", "lbp", "hog", "eigenfaces"] | None = Field(
@@ -49,6 +50,7 @@ FACE = Modality(
         Block("pose", 1, scalars=("eye_distance_px", "tilt_deg", "nose_offset", "quality")),
         *(Block(name, 1) for name in ("portrait", "outline", "lbp", "hog", "shading", "shape")),
         Block("proportions", 1, scalars=PROPORTIONS),
+        EMBEDDING,
     ),
     several=True,
     report_views=("portrait", "outline"),

@@ -9,7 +9,8 @@ import numpy as np
 from overread.arrays import Array
 from overread.cases import Case, File
 from overread.errors import Rejected, WrongCall
-from overread.modalities.face import EYES, texture
+from overread.learned.embedding import Tiles
+from overread.modalities.face import EYES, FaceOptions, texture
 from overread.modalities.face.finding import LEAST_EYE_DISTANCE_PX, WORKING_SIDE, face_at, find_faces, foreground
 from overread.modalities.face.landmarks import Face, Pyramid
 from overread.modalities.face.outline import trace
@@ -30,6 +31,7 @@ _TURNED, _SHARP = 0.4, 0.6  # beyond a three-quarter view; a studio photo
 _AS_FRONTAL_DEG = 15  # a photo that is turned further than the case's best by more would only blur the average
 # A shape's last number is what a turn beyond that may have cost it, so that it lies far from all frontal ones.
 _ERROR_PER_DEG = 0.01  # eye distances
+_TILE, _MOST_TILES = (168, 210), 8
 _THUMBNAIL = (24, 24)
 _TEXTURES = {"lbp": texture.lbp, "hog": texture.hog, "shading": texture.shading}
 
@@ -45,7 +47,7 @@ class _Aligned:
     thumbnail: Array
 
 
-def preprocess(case: Case, options: Options) -> Prepared:
+def preprocess(case: Case, options: FaceOptions) -> Prepared:
     """Align the case's frontal photos, the best first. It is rejected only if none shows one face."""
     found, rejections = [], []
     for file, eyes in zip(case.files, _marked_eyes(case), strict=True):
@@ -68,7 +70,16 @@ def preprocess(case: Case, options: Options) -> Prepared:
         "pose": best.pose,
         "thumbnail": best.thumbnail,
     }
+    arrays |= _tiles(used).arrays if options.backbone else {}
     return Prepared(arrays, {"crop.png": cv2.imencode(".png", arrays["portrait"])[1].tobytes()})
+
+
+def _tiles(photos: list[_Aligned]) -> Tiles:
+    """For the vision model, too, hair, clothes and background are masked out."""
+    masks = [skin_mask(each.outline) for each in photos[:_MOST_TILES]]
+    faces = (cv2.resize(masked(each.crop, mask), _TILE) for each, mask in zip(photos, masks, strict=False))
+    pixels = np.array([cv2.cvtColor(cv2.normalize(f, f, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2RGB) for f in faces])
+    return Tiles(pixels, np.array([cv2.resize(mask, _TILE) > 0 for mask in masks]), pixels, min(len(masks), 4))
 
 
 def _marked_eyes(case: Case) -> list[Array | None]:

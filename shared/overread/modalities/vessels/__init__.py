@@ -1,10 +1,12 @@
 """Fundus photos and coronary angiograms: the geometry of their vessels, after Ilyasova et al."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
-from overread.modality import Block, Modality, Options
+from overread.learned import EMBEDDING, PictureOptions
+from overread.modality import Block, Modality
 
 OWN_MASK, OWN_DISC = ".vessels.png", ".disc.json"
 
@@ -57,7 +59,7 @@ CHECK = (
 )
 
 
-class VesselOptions(Options):
+class VesselOptions(PictureOptions):
     unit: Literal["photo", "segments"] | None = Field(None, description="What is classified. By default, the better.")
     image: Literal["auto", "fundus", "angiogram"] = Field("auto", description="What the pictures show.")
     um_per_px: float | None = Field(None, gt=0, allow_inf_nan=False, description="The scale, in place of DICOM's.")
@@ -78,6 +80,7 @@ VESSELS = Modality(
         Block("lengths", 1, LENGTHS, (*_TRACING, "um_per_px")),
         Block("segments", 1, options=_TRACING),
         Block("thumbnail", 1, options=_TRACING),
+        replace(EMBEDDING, options=(*EMBEDDING.options, *_TRACING)),
     ),
     report_views=("segments",),
     options=VesselOptions,

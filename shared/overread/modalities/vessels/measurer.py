@@ -16,6 +16,7 @@ from overread.modalities.vessels.fundus import look_at_fundus
 from overread.modalities.vessels.inputs import X_RAY, Source, read_source
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.summaries import summarise
+from overread.modalities.vessels.tiles import tiles
 from overread.modalities.vessels.tracing import trace
 from overread.modalities.vessels.views import explain, view, view_names
 from overread.modality import Options, Prepared
@@ -41,6 +42,7 @@ def preprocess(case: Case, options: VesselOptions) -> Prepared:
         "segments": tables.segment_block(scene, segments),
         "thumbnail": _thumbnail(scene),
     }
+    arrays |= tiles(scene).arrays if options.backbone else {}
     pictures = {
         "overlay.jpg": drawing.overlay(scene, segments),
         **drawing.masks(scene, source.mask),

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 
-def home() -> Path:
+def home(create: bool = True) -> Path:
     """`OVERREAD_HOME`, created for its owner's eyes only."""
     path = Path(os.environ.get("OVERREAD_HOME") or "~/.overread").expanduser().absolute()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if create:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
