@@ -94,7 +94,7 @@ def stack(request):
 
 @pytest.fixture
 def shown(request):
-    """Print a figure on its way to its check, for `pytest -s`."""
+    """Print a figure on its way to its check, for `pytest -n0 -s`."""
 
     def shown(value):
         print(f"\n{request.node.name}: {value:.4f}", end=" ")

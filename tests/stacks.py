@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import httpx
@@ -19,7 +20,7 @@ from redis import Redis
 from overread_client import Client
 
 BIN = Path(sys.executable).parent
-_redis_databases = iter(range(1, 16))
+_redis_databases = count(1 + 32 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 
 
 def fresh_servers():

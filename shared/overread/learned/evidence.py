@@ -18,7 +18,10 @@ _NUDGE = 1e-4
 
 
 def patch_shares(model: Model, X: Array, label: int, arrays: Mapping[str, Array]) -> Array:
-    """What each patch that counts adds to a class's log odds, against the cohort's typical case."""
+    """What each patch that counts adds to a class's log odds, against the cohort's typical case.
+
+    Of ordered classes it is the log odds of the highest against the lowest: a middle grade has no direction.
+    """
     assert isinstance(model.options, PictureOptions)
     projector = model.projector
     assert isinstance(projector, SideBySide)
@@ -30,7 +33,8 @@ def patch_shares(model: Model, X: Array, label: int, arrays: Mapping[str, Array]
     outputs, patches = projector.each(X), patches_of(arrays, model.options.weights)
     features = np.hstack(outputs)
     nudged = np.vstack([features, features + _NUDGE * np.eye(features.shape[1])])
-    odds = log_odds(model.logits(nudged), np.full(len(nudged), label))
+    logits, graded = model.logits(nudged), model.summary.validation.or_worse
+    odds = logits[:, -1] - logits[:, 0] if graded else log_odds(logits, np.full(len(nudged), label))
     slopes = (odds[1:] - odds[0]) / _NUDGE
     of_components = slopes[outputs[0].shape[1] :][: len(subspace.components)]
     adds = heat(patches, of_components @ subspace.components * standardise.gains, standardise.centres)
@@ -44,4 +48,7 @@ def patch_shares(model: Model, X: Array, label: int, arrays: Mapping[str, Array]
 
 def heat_maps(model: Model, X: Array, label: int, arrays: Mapping[str, Array]) -> dict[str, bytes]:
     """None for a case that was measured at its own site, whose pictures are not here."""
-    return {"heat_map": heat_map(arrays, patch_shares(model, X, label, arrays))} if "tiles" in arrays else {}
+    if "tiles" not in arrays:
+        return {}
+    meaning = "a higher grade" if model.summary.validation.or_worse else "the first candidate"
+    return {"heat_map": heat_map(arrays, patch_shares(model, X, label, arrays), meaning)}

@@ -11,8 +11,8 @@ _SHOWN_PX = 900
 _FOR, _AGAINST = (245, 110, 0), (40, 150, 245)
 
 
-def heat_map(arrays: Mapping[str, Array], shares: Array) -> bytes:
-    """The tiles as they are, beside them with orange for the candidate and blue against it."""
+def heat_map(arrays: Mapping[str, Array], shares: Array, meaning: str) -> bytes:
+    """The tiles as they are, beside them with orange for what `meaning` names and blue against it."""
 
     def mosaic(tiles: Array) -> Array:
         rows = np.split(
@@ -30,4 +30,7 @@ def heat_map(arrays: Mapping[str, Array], shares: Array) -> bytes:
     strength = 0.8 * ((abs(smooth) / (abs(smooth).max() or 1) - 0.15) / 0.6).clip(0, 1)[..., None]
     grey = cv2.cvtColor(shown, cv2.COLOR_RGB2GRAY)[..., None]
     tinted = grey * (1 - strength) + strength * np.where(smooth[..., None] > 0, _FOR, _AGAINST)
-    return cv2.imencode(".png", np.hstack([shown, tinted.astype(np.uint8)])[..., ::-1])[1].tobytes()
+    picture = np.pad(np.hstack([shown, tinted.astype(np.uint8)]), [(28, 0), (0, 0), (0, 0)])
+    for text, colour, left in ((f"speaks for {meaning}", _FOR, 8), ("speaks against it", _AGAINST, 290)):
+        cv2.putText(picture, text, (left, 19), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
