@@ -10,7 +10,6 @@ COMMANDS = (
     "up",
     "train",
     "read",
-    "evidence",
     "report",
     "test",
     "measure",

@@ -1,12 +1,10 @@
 """The brain modality on real scans. benchmarks/brain_accuracy.py has the figures of the whole test split."""
 
-import json
 import shutil
 
 import nibabel as nib
 import pytest
 
-import overread
 from benchmarks.brain_accuracy import figures
 from tests.brain_samples import grey_map, region
 
@@ -48,9 +46,7 @@ def test_a_bids_folder_trains_and_reads_through_the_services(embedded, tmp_path)
     alone = shutil.copy(anat / "sub-11_T1w.nii", tmp_path)
     in_place, refused = embedded.json("read", "bids", anat, alone, status=1)
     assert (in_place["candidates"][0]["label"], "'age'" in refused["problem"]["detail"]) == ("ill", True)
-    [local] = embedded.json("read", "bids", alone, "--attribute", "age=55", "--local")
+    [local] = embedded.json("read", "bids", alone, "--attribute", "age=55", "--local", "--evidence", tmp_path)
     assert local["candidates"] == in_place["candidates"]
-    embedded.run("evidence", in_place["id"], "--out", tmp_path / "why")
-    assert (tmp_path / "why/regions.csv").read_text().splitlines()[1].startswith("left putamen")
-    assert json.loads((tmp_path / "why/evidence.json").read_text())["notice"] == overread.NOTICE
-    assert nib.load(tmp_path / "why/evidence.nii.gz").get_fdata().sum() > 0
+    assert (tmp_path / f"{local['id']}.regions.csv").read_text().splitlines()[1].startswith("left putamen")
+    assert nib.load(tmp_path / f"{local['id']}.evidence.nii.gz").get_fdata().sum() > 0
