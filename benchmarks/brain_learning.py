@@ -1,6 +1,6 @@
 """Age groups, shuffled labels and planted atrophy, on the IXI scans.
 
-./run python -m benchmarks.brain_learning DATA/brain/ixi_t1_2mm
+./run python -m benchmarks.brain_learning DATA/brain/ixi_t1_2mm [planted]
 """
 
 import csv
@@ -57,10 +57,11 @@ def ages(cases, measured):
     print(f"20 shuffles: mean AUC {np.mean(aucs):.3f}", flush=True)
 
 
-def main(data):
+def main(data, part=None):
     with Path(data, "age_groups.csv").open() as file:
         rows = [(Path(data, row["path"]), row["label"]) for row in csv.DictReader(file)]
-    ages([Case(path.name, label=label) for path, label in rows], [blocks(path) for path, _ in rows])
+    if part != "planted":
+        ages([Case(path.name, label=label) for path, label in rows], [blocks(path) for path, _ in rows])
     paths = [path for path, _ in sorted(rows, key=lambda row: row[1])][10:50]
     for name, structures in PLANTED.items():
         cases = [Case(path.name, label=("healthy", "planted")[n % 2]) for n, path in enumerate(paths)]

@@ -41,9 +41,9 @@ def maps(model: Model, first: int, second: int) -> tuple[Array, Array]:
 
 
 def leading_regions(pattern: Array) -> list[tuple[str, float]]:
-    """Every region with its mean, the strongest first."""
-    means = by_region(pattern)[1]
-    return [(spoken(region), means[region]) for region in np.argsort(-abs(means), kind="stable").tolist()]
+    """Every region with its mean. First comes the one that explains most of the pattern's sum of squares."""
+    sums, means = by_region(pattern)
+    return [(spoken(region), means[region]) for region in np.argsort(-sums * means, kind="stable").tolist()]
 
 
 def exhibits(model: Model, study: Study) -> list[Exhibit]:
@@ -91,7 +91,10 @@ def _of_pair(model: Model, first: int, second: int) -> Iterator[Exhibit]:
     )
     yield shown("Activation pattern", pattern, caption, f"more {what}", f"less {what}")
     rows = [[name, "more" if mean > 0 else "less", f"{mean:+.3f}"] for name, mean in leading_regions(pattern)]
-    caption = "The pattern's mean in each region: the change that goes with one standard deviation of the log odds."
+    caption = (
+        "The regions that explain most of the pattern, which weighs both strength and size. "
+        "The mean is the change that goes with one standard deviation of the log odds."
+    )
     header = ["Region", f"{what[0].upper()}{what[1:]} in {one}", "Mean"]
     yield Exhibit(f"Leading regions: {title}", caption, [header, *rows[:_REGIONS_SHOWN]])
     caption = f"What the model multiplies each voxel by, for {one}. Weights also cancel noise, so read the pattern."
