@@ -103,9 +103,18 @@ class Stage:
             if not self._amend(self._job, progress={"step": step, "done": done, "total": total}):
                 raise _Superseded
 
-    def renew_leases(self, lanes: Sequence[str]) -> None:
+    def beat(self, lanes: Sequence[str]) -> None:
+        """In a thread of its own, so that a Redis that hangs costs no lease.
+
+        It has its own client too: a connection left in RQ's pool would have too short a timeout for a blocking pop.
+        """
+        redis = Queues(self._backends.settings.redis_url).redis
         while True:
-            heartbeats.beat(self._queues.redis, self._name, lanes, job.id if (job := self._job) else None)
+            heartbeats.beat(redis, self._name, lanes, job.id if (job := self._job) else None)
+            time.sleep(_RENEW_S)
+
+    def renew_leases(self) -> None:
+        while True:
             time.sleep(_RENEW_S)
             if job := self._job:
                 self._amend(job, due=time.time() + jobs.LEASE_S)
@@ -154,7 +163,8 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     queues = Queues(backends.settings.redis_url)
     stage = Stage(name, make_handler(backends), backends, queues)
     chosen = arguments.lane or ("quick", "slow")
-    threading.Thread(target=stage.renew_leases, args=[chosen], daemon=True).start()
+    threading.Thread(target=stage.renew_leases, daemon=True).start()
+    threading.Thread(target=stage.beat, args=[chosen], daemon=True).start()
     lanes = [queues.queue(name, lane).name for lane in chosen]
     try:
         worker = _Worker(lanes, connection=queues.redis, serializer=JSONSerializer)

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 from overread_runtime.record import Record
 from overread_runtime.record.schema import invitations, keys
 from tests.people import PASSWORD, browserlike, invited, signed_in
-from tests.stacks import running_stack
+from tests.stacks import running_stack, until
 
 
 def sign_in(stack, username, password=PASSWORD, **request):
@@ -104,3 +104,11 @@ def test_the_console_comes_with_a_strict_policy_and_serves_only_its_own_files(em
         script = client.get("/console/main.js")
         assert client.get("/console/main.js", headers={"If-None-Match": script.headers["etag"]}).status_code == 304
         assert client.get("/console/routes.py").status_code == 404
+
+
+def test_an_admin_sees_the_workers_and_their_heartbeats_do_not_disturb_their_queues(embedded):
+    def quick_stages():
+        return {w["stage"] for w in embedded.http("GET", "/v1/system").json()["workers"] if w["lanes"] == ["quick"]}
+
+    until(lambda: {"preprocess", "features"} <= quick_stages())
+    assert "Timeout reading" not in embedded.log.read_text()
