@@ -54,9 +54,8 @@ def fill(stack, http, size):
     for model, start, stop in [("seldom", 0, RARE), *(("busy", n, n + 5000) for n in range(RARE, size, 5000))]:
         answer = http.post(f"/v1/models/{model}/readings/batch", json={"rows": rows[start:stop]})
         ids += [reading["id"] for reading in answer.json()["items"]]
-    for reading in http.get("/v1/readings", params={"state": "answered", "limit": RARE, "model": "busy"}).json()[
-        "items"
-    ]:
+    oldest = http.get("/v1/readings", params={"state": "answered", "limit": RARE, "model": "busy"})
+    for reading in oldest.json()["items"]:
         http.post(f"/v1/readings/{reading['id']}/reviews", json={"label": reading["candidates"][0]["label"]})
     return ids[size // 2]
 

@@ -23,18 +23,24 @@ BIN = Path(sys.executable).parent
 _redis_databases = count(1 + 32 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 
 
-def fresh_servers():
-    """Settings for an empty database, Redis database and bucket."""
+def fresh_database():
     if "TEST_POSTGRES_URL" not in os.environ:
         pytest.skip("needs PostgreSQL, Redis and MinIO: run it under .ci/servers")
     name = f"test{secrets.token_hex(6)}"
     with psycopg.connect(os.environ["TEST_POSTGRES_URL"], autocommit=True) as db:
         db.execute(f"CREATE DATABASE {name}")
+    return f"{os.environ['TEST_POSTGRES_URL'].rpartition('/')[0]}/{name}"
+
+
+def fresh_servers():
+    """Settings for an empty database, Redis database and bucket."""
+    database_url = fresh_database()
+    name = database_url.rpartition("/")[2]
     redis_url = f"{os.environ['TEST_REDIS_URL']}/{next(_redis_databases)}"
     with Redis.from_url(redis_url) as redis:
         redis.flushdb()
     return {
-        "OVERREAD_DATABASE_URL": f"{os.environ['TEST_POSTGRES_URL'].rpartition('/')[0]}/{name}",
+        "OVERREAD_DATABASE_URL": database_url,
         "OVERREAD_REDIS_URL": redis_url,
         "OVERREAD_S3_URL": f"{os.environ['TEST_S3_URL']}/{name}",
     }

@@ -22,6 +22,7 @@ def test_the_first_releases_record_opens_whole(tmp_path):
             assert within(old, stack.http("GET", f"/v1/{path}").json()) == old, path
         row, photo, _ = client.readings()
         assert client.evidence(photo.id).pictures
+        assert client.review(row.id, row.candidates[-1].label, join=True).state == "corrected"
         assert all(len(client.artifact(each.id)) == each.size for each in client.case(photo.case).artifacts)
         for old in (row, photo):
             assert client.read_again(old.model, old.case).candidates[0].label == old.candidates[0].label

@@ -52,6 +52,7 @@ def test_filters_and_search_find_each_reading_once(trained, client, model):
     assert listed(trained, model=f"{model}@1", state=["confirmed", "rejected"]) == [ids[0], ids[6]]
     assert listed(trained, search=" äRZT") == [ids[place] for place in (1, 5, 6, 0, 2, 3)]
     assert listed(trained, search="ärzt", state="unknown", model=model) == [ids[5]]
+    assert listed(trained, patient="Ärzt-1", newest=True) == [ids[6], ids[5]]
     assert listed(trained, search="%", model=model) == [ids[4]]
     assert listed(trained, search="ärzt", model="labs") == []
 

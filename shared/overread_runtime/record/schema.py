@@ -197,8 +197,8 @@ readings = Table(
     Column("patient_key", LargeBinary),
     Column("source_key", LargeBinary),
     Index(None, "model_id", "state", "id"),
-    Index(None, "patient_key", "id"),
-    Index(None, "source_key", "id"),
+    Index(None, "model_id", "patient_key", "id"),
+    Index(None, "model_id", "source_key", "id"),
 )  # fmt: skip
 
 reviews = Table(

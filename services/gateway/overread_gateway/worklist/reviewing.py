@@ -26,7 +26,8 @@ def add_review(db: Connection, reading_id: str, given: Reviewing, caller: AnyRow
     state = "dismissed" if label is None else "confirmed" if agrees else "corrected"
     _place(db, reading, label if given.join else None)
     review_id, joined = new_id(), reading.cohort if given.join else None
-    made = Review(state=state, label=label, note=given.note, cohort=joined, by=caller.name, created=created(review_id))
+    by = caller.name or "an unnamed key"
+    made = Review(state=state, label=label, note=given.note, cohort=joined, by=by, created=created(review_id))
     review = made.model_dump(mode="json")
     reviewer = caller.person_id or caller.id
     db.execute(insert(reviews).values(id=review_id, reading_id=reading_id, reviewer_id=reviewer, review=review))

@@ -13,7 +13,7 @@ from overread_gateway.readings.queries import READINGS, find_reading, present_re
 from overread_gateway.worklist import finding
 from overread_gateway.worklist.monitoring import monitor
 from overread_gateway.worklist.reviewing import add_review
-from overread_runtime.record.schema import cases, readings, reviews
+from overread_runtime.record.schema import readings, reviews
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["worklist"])
@@ -33,16 +33,13 @@ def list_readings(
 ) -> Any:
     """`model` is a name for all its versions, or `name@2`. A search's results are in the order of what matched."""
     with gateway.record.read() as db:
-        versions = None if model is None else finding.versions_of(db, model)
-        if patient is not None or not (search.strip() or state or versions):
-            query = READINGS if patient is None else READINGS.where(cases.c.patient == patient)
-            query = query.where(readings.c.model_id.concat("").in_(versions)) if versions else query
-            return paging.page(db, query.where(readings.c.state.in_(state)) if state else query, present_readings)
-        if search.strip():
-            ids = finding.searched(db, search, versions, state or (), paging.cursor, paging.limit + 1)
+        if model is None and patient is None and not state and not search.strip():
+            return paging.page(db, READINGS, present_readings)
+        versions, states = finding.versions_of(db, model), state or finding.STATES
+        if search.strip() and patient is None:
+            ids = finding.searched(db, search, versions, states, paging.cursor, paging.limit + 1)
         else:
-            among = (versions or finding.versions_of(db, None), state or finding.STATES)
-            ids = finding.listed(db, *among, paging.cursor, paging.limit + 1, paging.newest)
+            ids = finding.listed(db, versions, states, paging.cursor, paging.limit + 1, paging.newest, patient)
         rows = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
         return paging.of([rows[each] for each in ids], present_readings)
 

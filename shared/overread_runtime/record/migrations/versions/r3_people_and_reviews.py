@@ -48,9 +48,8 @@ def upgrade() -> None:
     op.add_column("readings", sa.Column("source_key", sa.LargeBinary()))
     _fill_in_readings(op.get_bind())
     op.drop_index("ix_readings_model_id_id", "readings")
-    op.create_index("ix_readings_model_id_state_id", "readings", ["model_id", "state", "id"])
-    for key in ("patient_key", "source_key"):
-        op.create_index(f"ix_readings_{key}_id", "readings", [key, "id"])
+    for key in ("state", "patient_key", "source_key"):
+        op.create_index(f"ix_readings_model_id_{key}_id", "readings", ["model_id", key, "id"])
 
 
 def _fill_in_readings(db: sa.Connection) -> None:
