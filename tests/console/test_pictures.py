@@ -110,8 +110,8 @@ def test_vessels_are_labelled_by_a_table_and_a_segment_gives_its_figures(console
     write_fundi(folder := tmp_path / "eyes", photos=2)
     photos = sorted(path.relative_to(folder) for path in folder.glob("*/*"))
     (folder / "labels.csv").write_text("path,grade\n" + "".join(f"{path},{path.parent}\n" for path in photos))
-    console.train(folder, "eyes", "vessels")
-    console.read("eyes", folder / photos[0])
+    console.train(folder, "retinas", "vessels")
+    console.read("retinas", folder / photos[0])
     case = console.stack.http("GET", f"/v1/cases/{console.reading['case']}").json()
     [paths] = (each["id"] for each in case["artifacts"] if each["name"] == "paths.geojson")
     line = json.loads(console.stack.http("GET", f"/v1/artifacts/{paths}").content)["features"][1]
@@ -167,7 +167,7 @@ def test_the_kiosk_takes_a_photo_by_itself_and_shows_no_finding(console, booth):
     expect(console.field("Patient's id")).to_have_value("")
     seen = " ".join(shown.json_value())
     assert ("One person only" in seen, "The photo is taken" in seen, "p02" in seen) == (True, True, False)
-    [reading] = console.stack.http("GET", "/v1/readings?search=K-").json()["items"]
+    [reading] = console.stack.http("GET", "/v1/readings?model=booth&search=K-").json()["items"]
     assert (reading["patient"], reading["state"], reading["candidates"][0]["label"]) == ("K-agrees", "answered", "p02")
     assert console.page.evaluate("fetch('/v1/readings').then((answer) => answer.status)") == 403
     console.click("Staff: leave the kiosk")

@@ -28,7 +28,6 @@ from overread_client.schemas import Reading, Training
 
 NAME = "demo-breast"
 _LEFT_OUT_EVERY = 57  # 10 of the 569 cases
-_REVIEWED = 4
 
 
 @click.command()
@@ -47,7 +46,7 @@ def demo(port: int | None, then_exit: bool) -> None:
         readings = list(read_paths(gateway, NAME, [str(new)], Judging(), lambda *_: None))
         for reading in readings:
             say(f"  {describe_reading(reading)} | confirmed: {truth[reading.source]}")
-        gateway.call(partial(_review_some, readings=readings, truth=truth))
+        gateway.call(partial(_fill_worklist, readings=readings, truth=truth))
         say(f"{NOTICE}\n\nThe gateway is at {gateway.url} and describes itself at /openapi.json")
         say(f"Try:  overread read {NAME} {new}")
         say(f"      overread report {NAME} --out report.html")
@@ -63,11 +62,13 @@ def demo(port: int | None, then_exit: bool) -> None:
                 signal.pause()
 
 
-def _review_some(client: Client, readings: Sequence[results.Reading], truth: Mapping[str, str]) -> None:
-    """So that the console opens on readings that wait, and on a model that has a figure in use."""
-    for reading in readings[:_REVIEWED]:
+def _fill_worklist(client: Client, readings: Sequence[results.Reading], truth: Mapping[str, str]) -> None:
+    """So that the console opens on readings that wait, on one with no answer, and on a model with a figure in use."""
+    for reading in readings[2::2]:
         if isinstance(reading, Reading):
             client.review(reading.id, truth[reading.source], "The label that the data set gives.")
+    row = next(client.cases(NAME)).measurements
+    client.read(NAME, {**row, "worst area": float(row["worst area"] or 0) * 100}, source="wrong-unit")
 
 
 def _has_desktop() -> bool:

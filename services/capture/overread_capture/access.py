@@ -64,7 +64,7 @@ class Caller:
     def _look_up(self) -> tuple[str, str]:
         with self._record.read() as db:
             if key := find_key(db, self._key):
-                return key.id, key.role
+                return key.person_id or key.id, key.role  # a person's outbox outlasts one sign-in
         raise Unauthorized("Send a valid key as the metadata `authorization: Bearer KEY`.")
 
     def _require(self, action: Action) -> None:

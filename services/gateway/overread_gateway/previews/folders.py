@@ -13,7 +13,7 @@ from overread.modality import Modality, find_modality
 from overread.tables.table import read_table
 from overread_client.previews import FolderPreview, Listing, PlannedCase
 
-_DEEPEST = 32
+_DEEPEST, _PATH_BYTES, _NAME_BYTES = 32, 2048, 255
 
 
 def preview_folder(listing: Listing) -> FolderPreview:
@@ -29,7 +29,7 @@ def preview_folder(listing: Listing) -> FolderPreview:
             return str(path).replace(f"{folder}/", "").replace(folder, "the folder")
 
         def as_sent(rejected: Rejected) -> Rejected:
-            return Rejected(relative(rejected.file), rejected.code, rejected.cause, relative(rejected.source))
+            return Rejected(relative(rejected.file), rejected.code, relative(rejected.cause), relative(rejected.source))
 
         try:
             entries, unlabelled = _gathered(Path(folder), modality, listing)
@@ -67,7 +67,8 @@ def _require_inside(paths: Iterable[str]) -> None:
     """Nothing that a caller names may lead out of the skeleton, to the gateway's own files."""
     for path in paths:
         parts = PurePosixPath(path).parts
-        too_long = len(parts) > _DEEPEST or any(len(part.encode(errors="replace")) > 255 for part in parts)
+        sizes = [len(part.encode(errors="replace")) for part in parts]
+        too_long = len(parts) > _DEEPEST or sum(sizes) > _PATH_BYTES or max(sizes, default=0) > _NAME_BYTES
         if path.startswith("/") or ".." in parts or "\0" in path or too_long:
             raise WrongCall(f"{path[:200]!r} is not a path within the folder. Give paths such as benign/a.png.")
 

@@ -5,8 +5,6 @@ import { mayAdminister, session, signOut } from "./session.js";
 
 const bar = document.getElementById("bar");
 
-export const brand = () => [h("img", { src: "/console/icon.svg", alt: "", width: 28, height: 28 }), "Overread"];
-
 /** With no section, there is no bar. */
 export function drawBar(section) {
   bar.hidden = section === null;
@@ -14,7 +12,7 @@ export function drawBar(section) {
   const link = (text, to, ...also) => h("a", { href: `#/${to}`, "aria-current": [to, ...also].includes(section) && "page" }, text);
   fill(bar,
     h("button.skip", { onclick: () => document.getElementById("page").focus() }, "Skip to the page"),
-    h("span.brand", brand()),
+    h("span.brand", "Overread"),
     h("nav", { "aria-label": "Main" },
       link("Worklist", "", "readings"), link("New reading", "new"), link("Cohorts", "cohorts", "cases"),
       link("Models", "models", "training"), link("Kiosk", "kiosk"), mayAdminister() && link("Admin", "admin")),

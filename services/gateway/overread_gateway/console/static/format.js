@@ -29,6 +29,8 @@ export function recently(time) {
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const words = (name) => capital(name.replaceAll("_", " "));
+/** A bare `3` among percentages would pass for one more number. */
+export const className = (label) => (/^[\d.,+-]+$/.test(label) ? `Class ${label}` : label);
 export const fileName = (source) => source.split(/[\\/]/).filter(Boolean).pop() ?? source;
 
 const MODALITIES = { table: "Table", face: "Face photos", cytology: "Cytology", brain: "Brain MRI", vessels: "Fundus or angiogram" };

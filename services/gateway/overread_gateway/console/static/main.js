@@ -2,7 +2,8 @@
 
 import { Problem } from "./api.js";
 import { drawBar } from "./bar.js";
-import { fill } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { card, link } from "./parts/layout.js";
 import { failure, loading, toast } from "./parts/states.js";
 import { here } from "./router.js";
 import { session, startSession } from "./session.js";
@@ -38,10 +39,11 @@ async function draw() {
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), SLOW_MS);
   let content;
   try {
-    if (!page) throw new Problem({ title: "No such page", detail: "Check the address, or go to the worklist.", status: 404 });
+    if (!page) throw new Problem({ title: "No such page", detail: "Check the address.", status: 404 });
     content = await (await import(`./pages/${page}.js`)).default({ name: name && decodeURIComponent(name), query, signal });
   } catch (error) {
-    content = failure(error, draw, "h1");
+    const retry = error instanceof Problem ? draw : () => location.reload(); // a browser remembers a module that failed
+    content = card(null, failure(error, retry, "h1"), error.status === 404 && h("p.centred", link("/", "Go to the worklist")));
   }
   clearTimeout(slow);
   if (signal.aborted) return;

@@ -43,7 +43,7 @@ export async function tableImport(dropped, [modality], mayChoose) {
   draw();
 
   return {
-    content: (name) => [h("div.fields", name, field("Label", label, "The column with the confirmed finding."), field("Patient's id", id, "One patient's rows are tested together.")), shown],
+    content: (name) => [h("div.fields", name, field("Label", label, "The confirmed finding."), field("Patient's id", id, "Their rows are tested together.")), shown],
     check(willTrain) {
       if (left.size && !willTrain) throw new Error("A cohort keeps all columns, and the choice belongs to its model. Import and train, or tick them all.");
       return modality.name;

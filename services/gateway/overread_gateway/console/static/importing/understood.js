@@ -2,7 +2,7 @@
 
 import { multipart, post } from "../api.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { className, count } from "../format.js";
 import { select } from "../parts/forms.js";
 import { bar } from "../parts/layout.js";
 
@@ -19,7 +19,7 @@ export function labelChoice(preview, onchange) {
 /** Each class with its number of cases. */
 export function classSizes(sizes) {
   const most = Math.max(...sizes.map(([, size]) => size));
-  return h("ul.sizes", { "aria-label": "Classes", tabindex: sizes.length > 5 && 0 }, sizes.map(([label, size]) => h("li", h("span.label", label), bar(size / most), h("span.number", size))));
+  return h("ul.sizes", { "aria-label": "Classes", tabindex: sizes.length > 5 && 0 }, sizes.map(([label, size]) => h("li", h("span.label", className(label)), bar(size / most), h("span.number", size))));
 }
 
 export function leftOut(reasons, open = false) {

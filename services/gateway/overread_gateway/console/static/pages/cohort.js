@@ -1,6 +1,6 @@
 import { all, call, get, path, poll } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, fileName, modalityName } from "../format.js";
+import { className, count, fileName, modalityName } from "../format.js";
 import { importer } from "../importing/importer.js";
 import { classSizes } from "../importing/understood.js";
 import { caseGallery, caseTable } from "../parts/cases.js";
@@ -52,7 +52,7 @@ export default async function cohortPage({ name, query, signal }) {
 
   const parts = {
     name: (each, ...content) => link(`/cases/${each.id}`, content),
-    label: (each) => h("span.label", each.label),
+    label: (each) => h("span.label", className(each.label)),
     actions: mayTrain() ? (each) => {
       const verb = each.excluded ? "Include" : "Exclude";
       return h("span.tools", action("Relabel", () => relabel(each), "plain", `Relabel ${fileName(each.source)}`),

@@ -1,12 +1,11 @@
 import { post } from "../api.js";
-import { brand } from "../bar.js";
 import { h } from "../dom.js";
 import { field, form, input, submit } from "../parts/forms.js";
 import { note } from "../parts/states.js";
 import { redraw } from "../router.js";
 import { remember, session } from "../session.js";
 
-export const doorway = (title, ...content) => h("div.doorway", h("p.brand", brand()), h("div.card.stack", h("h1", title), content));
+export const doorway = (title, ...content) => h("div.doorway", h("p.brand", "Overread"), h("div.card.stack", h("h1", title), content));
 
 export default function signIn() {
   const username = input({ autocomplete: "username", autocapitalize: "none", required: true, "data-focus": true });

@@ -1,10 +1,11 @@
-import { all, get, poll } from "../api.js";
-import { h } from "../dom.js";
-import { fileName, probability, recently } from "../format.js";
+import { all, get, path, poll } from "../api.js";
+import { fill, h } from "../dom.js";
+import { className, figure, fileName, percent, probability, recently } from "../format.js";
+import { alarms, interval, monitoringOf } from "../parts/figures.js";
 import { searchBox, select } from "../parts/forms.js";
 import { bar, card, heading, link, linkButton, switcher, table } from "../parts/layout.js";
 import { paged } from "../parts/paged.js";
-import { empty } from "../parts/states.js";
+import { empty, later } from "../parts/states.js";
 import { OPEN, nameOf, stateBadge } from "../reading/states.js";
 import { keep } from "../router.js";
 import { mayTrain } from "../session.js";
@@ -17,30 +18,45 @@ const VIEWS = new Map([
   ["all", ["All", []]],
 ]);
 const PAGE = 50;
+const GLANCED = 4;
 const REFRESH_MS = 3000;
 
 function finding({ status, unknown, candidates: [first], plausible, problem }) {
   if (problem) return h("span.no-answer", `Not read: ${problem.title.toLowerCase()}`);
   if (status !== "done") return h("span.quiet", "Being read…");
   if (unknown) return h("span.no-answer", "Unlike the cohort");
-  const others = plausible.filter((label) => label !== first.label);
-  return [h("span.first", h("strong", first.label), bar(first.probability), h("span.number", probability(first.probability))),
+  const others = plausible.filter((label) => label !== first.label).map(className);
+  return [h("span.first", h("strong", className(first.label)), bar(first.probability), h("span.number", probability(first.probability))),
     others.length > 0 && h("p.hint", `Not ruled out: ${others.slice(0, 3).join(", ")}${others.length > 3 ? ", …" : ""}`)];
 }
 
+function glance(model) {
+  return h("li.card", link(path`/models/${model.name}`, model.name), later(async () => {
+    const monitoring = await monitoringOf(model);
+    const { validated, accuracy, reviewed } = monitoring;
+    const line = (name, given) => h("p.hint", `${name} `, h("strong", figure(given.value)), ` (${interval(given, percent)})`);
+    return [line("Validated accuracy", validated), reviewed ? line(`On ${reviewed} confirmed`, accuracy) : h("p.hint", "None confirmed yet"),
+      h("div.actions", alarms(monitoring))];
+  }));
+}
+
 export default async function worklist({ query, signal }) {
-  const models = await all("/v1/models");
+  const models = await all("/v1/models", { newest: true });
   const title = heading("Worklist", "Confirm or correct each reading once the finding is known.", models.length > 0 && linkButton("/new", "New reading", "primary"));
   if (!models.length) {
     return [title, card(null, empty("Start with your confirmed cases", "Overread learns from them, says how good its model is, and then reads new cases.",
       mayTrain() ? linkButton("/cohorts", "Add confirmed cases", "primary") : "A trainer or an admin can add them."))];
   }
   const filters = { view: VIEWS.has(query.view) ? query.view : "open", model: query.model ?? "", search: query.search ?? "" };
+  const glances = h("ul.glances", { "aria-label": "Models in use" });
+  const drawGlances = () => fill(glances, models.filter((each) => !filters.model || each.name === filters.model).slice(0, GLANCED).map(glance));
+  drawGlances();
   const change = (name) => (value) => {
     filters[name] = value;
     keep(filters);
     views.inert = Boolean(filters.search);
     list.restart();
+    if (name === "model") drawGlances();
   };
   const views = switcher("Which readings", [...VIEWS].map(([view, [text]]) => [view, text]), filters.view, change("view"));
   views.inert = Boolean(filters.search);
@@ -53,12 +69,12 @@ export default async function worklist({ query, signal }) {
     return table("Readings", [
       ["Patient or case", (each) => [link(`/readings/${each.id}`, nameOf(each)), each.patient && each.patient !== each.source && h("p.hint", fileName(each.source))]],
       ["First candidate", finding],
-      ["Status", (each) => [stateBadge(each), each.state === "corrected" && h("p.hint", `to ${each.review.label}`)]],
+      ["Status", (each) => [stateBadge(each), each.state === "corrected" && h("p.hint", `to ${className(each.review.label)}`)]],
       ["Model", (each) => each.model, "quiet"],
       ["Read", (each) => recently(each.created), "quiet end"],
     ], readings);
   });
   poll(signal, REFRESH_MS, list.refresh);
   const model = select([["", "All models"], ...models.map((each) => each.name)], { "aria-label": "Model", value: filters.model, onchange: () => change("model")(model.value) });
-  return [title, card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model)), list)];
+  return [title, glances, card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model)), list)];
 }

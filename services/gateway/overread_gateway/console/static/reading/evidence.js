@@ -1,7 +1,7 @@
 // Why the first candidate is first, and the confirmed cases that are nearest. It draws whatever a modality gives.
 
 import { h } from "../dom.js";
-import { fileName, percent, signed, value, words } from "../format.js";
+import { className, fileName, percent, signed, value, words } from "../format.js";
 import { thumbnail } from "../parts/cases.js";
 import { closer, dialog } from "../parts/dialogs.js";
 import { card, link, table } from "../parts/layout.js";
@@ -38,7 +38,8 @@ function picture([name, uri]) {
   return h("figure", h("button.picture", { type: "button", onclick: enlarge }, image), name !== "evidence" && h("figcaption.hint", words(name)));
 }
 
-export function evidenceOf({ label, variables, objects, pictures, files }) {
+export function evidenceOf({ label: first, variables, objects, pictures, files }) {
+  const label = className(first);
   const most = Math.max(...variables.map((each) => Math.abs(each.contribution)));
   const [shown, downloads] = [Object.entries(pictures), Object.entries(files)];
   return h("div.stack",
@@ -56,8 +57,8 @@ export function evidenceOf({ label, variables, objects, pictures, files }) {
 export function nearestCases({ neighbours }, hasPictures) {
   const to = (each, ...content) => (each.case ? link(`/cases/${each.case}`, content) : h("span", content));
   return neighbours.length > 0 && card("Nearest confirmed cases", hasPictures
-    ? h("ul.gallery.small", neighbours.map((each) => h("li", to(each, thumbnail(each.case), h("span.name", each.label)), h("p.hint", `Similarity ${each.similarity.toFixed(2)}`))))
+    ? h("ul.gallery.small", neighbours.map((each) => h("li", to(each, thumbnail(each.case), h("span.name", className(each.label))), h("p.hint", `Similarity ${each.similarity.toFixed(2)}`))))
     : table("Nearest confirmed cases", [
-      ["Case", (each) => to(each, fileName(each.source))], ["Confirmed as", (each) => each.label], ["Similarity", (each) => each.similarity.toFixed(2), "number"],
+      ["Case", (each) => to(each, fileName(each.source))], ["Confirmed as", (each) => className(each.label)], ["Similarity", (each) => each.similarity.toFixed(2), "number"],
     ], neighbours));
 }

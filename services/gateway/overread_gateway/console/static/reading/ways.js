@@ -3,7 +3,7 @@
 import { all, get, multipart, path, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { endsIn, previewFolder, sendEach } from "../files/folders.js";
-import { count, fileName } from "../format.js";
+import { className, count, fileName } from "../format.js";
 import { frameOf, openCamera } from "../parts/camera.js";
 import { caseGallery, caseTable } from "../parts/cases.js";
 import { dropzone } from "../parts/dropzone.js";
@@ -24,7 +24,7 @@ function openMany(model, number) {
 /** The patient's id, and the attributes that the model needs with each case. */
 function aboutFields({ attributes }) {
   const [patient, known] = [input({ maxlength: 200 }), rowFields(attributes, true)];
-  const element = h("div.fields", field("Patient's id", patient, "Optional. The worklist finds the reading by it."), known.fields);
+  const element = h("div.fields", field("Patient's id", patient, "Optional, for finding it later."), known.fields);
   return Object.assign(element, { about: () => ({ patient: patient.value.trim() || null, attributes: known.values() }) });
 }
 
@@ -94,7 +94,7 @@ export function fromArchive({ model, modality }) {
     let search = "";
     const parts = {
       name: (each, ...content) => action(content, async () => open(await post(path`/v1/cases/${each.id}/readings`, { model: model.name })), "as-link"),
-      label: (each) => h("span.quiet", each.label),
+      label: (each) => h("span.quiet", className(each.label)),
     };
     const list = paged((cursor) => get(path`/v1/cohorts/${cohort.value}/cases`, { cursor, search, limit: 24, status: "done" }),
       (cases) => (cases.length ? (modality.takes_rows ? caseTable : caseGallery)(cases, parts) : empty("No such case", "Try another search, or another cohort.")));

@@ -55,7 +55,7 @@ export async function vesselsView(picture, shown) {
     if (!file) continue;
     fill(stage.layer(title, false), svg("filter", { id }, svg("feColorMatrix", { values })), svg("image", { href: path`/v1/artifacts/${file.id}`, width, height, filter: `url(#${id})` }));
   }
-  fill(stage.layer(segments[0].kind ? "Segments (arteries yellow, veins blue)" : "Segments"), segments.map((each) => svg(`path.segment.${each.kind ?? ""}`, { d: pathOf(each.points, false) })));
+  fill(stage.layer(segments[0].kind ? "Segments (veins in blue)" : "Segments"), segments.map((each) => svg(`path.segment.${each.kind ?? ""}`, { d: pathOf(each.points, false) })));
   const { disc_x_px: cx, disc_y_px: cy, disc_diameter_px: across } = shown.itsCase.measurements;
   if (cx != null && across) fill(stage.layer("Optic disc"), svg("circle.disc", { cx, cy, r: across / 2 }));
 
