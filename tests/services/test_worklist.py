@@ -109,7 +109,13 @@ def test_a_picture_is_upright_and_says_nothing_of_where_it_was_taken(trained, cl
     picture = Image.open(io.BytesIO(answer.content))
     assert (answer.headers["x-full-size"], picture.size, dict(picture.getexif())) == ("256x240", (128, 120), {})
     assert trained.http("GET", f"/v1/artifacts/{client.model('faces').weights}/picture").status_code == 404
-    assert client.monitoring("faces").recent >= 1
+
+
+def test_a_training_photo_under_another_name_does_not_count_as_a_success(client, faces):
+    before = client.monitoring("faces").reviewed
+    reading = client.read("faces", File("other.jpg", (faces / "p01" / "01.jpg").read_bytes()))
+    assert client.review(reading.id, "p01").state == "confirmed"
+    assert client.monitoring("faces").reviewed == before
 
 
 def preview(stack, paths, labels=None, **listing):

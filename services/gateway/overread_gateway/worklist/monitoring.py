@@ -15,7 +15,7 @@ from overread.validation.intervals import proportion, wilson
 from overread_client.schemas import Monitoring
 from overread_gateway.worklist.finding import STATES, listed
 from overread_runtime.record.database import AnyRow
-from overread_runtime.record.schema import cases, readings, snapshots
+from overread_runtime.record.schema import artifacts, cases, readings, snapshots
 
 _REVIEWED, _RECENT, _COHORT_SAMPLE = 1000, 200, 500
 _LEAST = 10  # readings, for any alarm
@@ -26,7 +26,7 @@ _SAME = 1 - 1e-6
 
 def monitor(db: Connection, model_id: str, model: Model) -> Monitoring:
     reviewed = _latest(db, model_id, ("confirmed", "corrected"), _REVIEWED)
-    fair = [row for row in reviewed if row.finding and not _was_trained_on(row)]
+    fair = [row for row in reviewed if row.finding and not _was_trained_on(db, row)]
     answered = [row for row in fair if not row.finding["unknown"]]
     patients = np.unique([row.patient or row.case_id for row in answered], return_inverse=True)[1]
     accuracy = proportion(np.array([row.state == "confirmed" for row in answered], float), patients)
@@ -52,10 +52,15 @@ def _latest(db: Connection, model_id: str, states: Sequence[str], count: int) ->
     return list({row.case_id: row for row in rows}.values())
 
 
-def _was_trained_on(row: AnyRow) -> bool:
-    """An archived row is read as a new case, and is then its own nearest neighbour."""
-    twins = (each for each in row.finding["neighbours"] if each["similarity"] >= _SAME)
-    return bool(row.trained) or any(twin["source"] == row.source for twin in twins)
+def _was_trained_on(db: Connection, row: AnyRow) -> bool:
+    """An archived row, or a file that is sent again, is read as a new case, and is then its own nearest neighbour."""
+    twins = [each for each in row.finding["neighbours"] if each["similarity"] >= _SAME]
+    if row.trained or not twins:
+        return bool(row.trained)
+    uploads = select(artifacts.c.sha256).where(artifacts.c.kind == "upload")
+    if own := set(db.scalars(uploads.where(artifacts.c.case_id == row.case_id))):
+        return own <= set(db.scalars(uploads.where(artifacts.c.case_id.in_([twin["case"] for twin in twins]))))
+    return any(twin["source"] == row.source for twin in twins)
 
 
 def _drift(db: Connection, model_id: str, model: Model, recent: Sequence[AnyRow]) -> Iterator[str]:

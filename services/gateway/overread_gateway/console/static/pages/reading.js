@@ -21,6 +21,13 @@ function aboutModel(model) {
     h("p.quiet", `Validated accuracy ${figure(accuracy.value)} (${interval(accuracy)}), from ${count(model.cases, "confirmed case")}.`));
 }
 
+/** Such a case is its own nearest neighbour: a row of the same name, or the same files. */
+async function wasTrainedOn({ neighbours: [nearest], source }, itsCase) {
+  if (!(nearest?.similarity > 0.999999)) return false;
+  const uploads = (each) => each.artifacts.filter(({ kind }) => kind === "upload").map(({ sha256 }) => sha256).join();
+  return uploads(itsCase) ? uploads(itsCase) === uploads(await get(path`/v1/cases/${nearest.case}`)) : nearest.source === source;
+}
+
 export default async function readingPage({ name, signal }) {
   const address = path`/v1/readings/${name}`;
   const reading = await get(address, {}, { wait: 1, signal });
@@ -35,7 +42,7 @@ export default async function readingPage({ name, signal }) {
 
   const [model, itsCase] = await Promise.all([get(path`/v1/models/${reading.model}`), get(path`/v1/cases/${reading.case}`)]);
   const evidence = isAnswer(reading) ? get(`${address}/evidence`) : null;
-  const isKnown = reading.neighbours.some((each) => each.case === reading.case || (each.similarity > 0.999999 && each.source === reading.source));
+  const isKnown = await wasTrainedOn(reading, itsCase);
   const isRow = model.columns !== null;
   const values = Object.keys(itsCase.measurements).length > 0 && measurements(itsCase, isRow && !evidence);
   return [
