@@ -41,7 +41,7 @@ def cohort(count):
     blocks, nothing = [], np.empty(0, np.float32)
     for number in range(count):
         noise = smoothed(random.standard_normal(len(mean)), 6) + random.normal(0, 0.5, 40) @ habits
-        grey = np.float32(mean * (0.75 + 0.5 * noise) * (1 - 0.25 * (number % 2) * thinned))
+        grey = np.float32(mean * (0.75 + 0.5 * noise) * (1 - 0.06 * (number % 2) * thinned))
         volumes = np.resize([grey.sum(), *[np.nan] * 999], len(BRAIN.blocks[0].scalars))
         each = {"grey": grey, "white": nothing, "whole": nothing, "volumes": volumes, "check": np.ones(4)}
         blocks.append({**each, "fingerprint": measurer.measure("fingerprint", each, None)})

@@ -10,14 +10,17 @@ from overread.cases import Case, Value
 from overread.errors import CannotTrain, WrongCall
 from overread.tables import cells
 from overread.tables.columns import Columns, column_values, learn_columns
-from overread.tables.names import some_of
+from overread.tables.names import name_key, some_of
 
 Scalars = Mapping[str, float | None]
+
+_MEASURED_AS = {"head size": "intracranial_ml"}
 
 
 def _as_row(names: tuple[str, ...], case: Case, scalars: Scalars) -> Case:
     """An attribute, or else the measurement of that name."""
-    given, measured = column_values([case.attributes, scalars], names)
+    [given] = column_values([case.attributes], names)
+    [measured] = column_values([scalars], tuple(_MEASURED_AS.get(name_key(name), name) for name in names))
     row: dict[str, Value] = {
         n: b if cells.value(a) is None else a for n, a, b in zip(names, given, measured, strict=True)
     }

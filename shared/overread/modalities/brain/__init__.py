@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from overread.modality import Block, Modality, Options
-from overread.tables.names import name_key
 
 TISSUES = ("fluid", "grey", "white")
 INPUTS = ("grey", "white", "whole")
@@ -24,8 +23,6 @@ REGIONS = tuple(Region(*line.split(",")) for line in files(__name__).joinpath("r
 TOTALS = ("intracranial_ml", "brain_ml", "fluid_ml", "grey_matter_ml", "white_matter_ml")
 CHECK = ("quality", "is_map", "largest_voxel_mm", "grey_to_white")
 
-_HEAD_SIZE = "head size"
-
 
 class BrainOptions(Options):
     """`input`, `smoothing` and `components` are chosen by validation when they are left out."""
@@ -39,8 +36,7 @@ class BrainOptions(Options):
 
     @property
     def covariates(self) -> tuple[str, ...]:
-        names = filter(None, map(str.strip, re.split("[,;]", self.regress)))
-        return tuple(dict.fromkeys(TOTALS[0] if name_key(name) == _HEAD_SIZE else name for name in names))
+        return tuple(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", self.regress)))))
 
 
 BRAIN = Modality(

@@ -135,6 +135,12 @@ def test_an_adjusted_model_reads_and_explains_once_stored(adjusted, tmp_path):
     assert overread.load(tmp_path / "model").explain(new).label == "b"
 
 
+def test_head_size_is_the_measured_cranium(cohort):
+    cases, blocks = cohort
+    sized = [{**each, "volumes": np.append(1400 + 9 * n, each["volumes"][1:])} for n, each in enumerate(blocks)]
+    assert fit(cases, sized, regress="head_size").covariates.quantiles[[0, -1], 0].tolist() == [1400, 1607]
+
+
 def test_training_names_a_covariate_that_cases_lack(cohort):
     cases, blocks = cohort
     with pytest.raises(WrongCall, match="weight"):
