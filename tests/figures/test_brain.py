@@ -5,8 +5,9 @@ import shutil
 import nibabel as nib
 import pytest
 
+import overread
 from benchmarks.brain_accuracy import figures
-from tests.brain_samples import grey_map, region
+from tests.brain_samples import grey_map, opened, region
 
 
 def test_masks_tissues_and_registration_on_unseen_scans(shown, data):
@@ -28,6 +29,9 @@ def test_other_scanners_pass_and_the_t2_is_rejected(embedded, data, tmp_path):
     assert (len(results), faults) == (6, {"t2_thick_oblique.nii.gz": "not-t1", "mne_sample_aseg_3mm.mgz": "no-brain"})
     whole, stripped = (results[f"mne_sample_{name}.mgz"] for name in ("T1_3mm", "brain_1mm"))
     assert whole["measurements"]["brain_ml"] == pytest.approx(stripped["measurements"]["brain_ml"], rel=0.06)
+    fine = overread.measure("brain", data / "brain/t1_other/oasis1_0019_T1w.nii.gz", {"voxel_mm": 1})
+    grey_ml = opened(fine.pictures["grey_matter.nii.gz"]).get_fdata().sum() / 1000
+    assert grey_ml == pytest.approx(fine.scalars["grey_matter_ml"], rel=0.02)
     mask, scan = nib.load(stripped["artifacts"]["brain_mask"]), nib.load(stripped["source"])
     assert (mask.shape, mask.affine) == (scan.shape, pytest.approx(scan.affine, abs=1e-3))
 

@@ -32,8 +32,15 @@ def sharpen(shares: Array, levels: Array, detail: Array) -> None:
     """Move a fine grid's (3, ...) shares in place, by the `detail` that the working grid lost.
 
     Each tissue's brightness is taken as Gaussian about its level, so the log odds move in step with the detail.
+    Each tissue keeps its volume.
     """
     inside, gap = shares.sum(axis=0) > 0.05, levels[2] - levels[1]
     own = shares[:, inside]
     moved = own * np.exp(np.outer(levels / (0.3 * gap**2), detail[inside].clip(-gap, gap)).clip(-40, 40))
+    some, gains = moved[:, ::41], np.ones((3, 1))
+    for _ in range(30):  # grey matter lies between the others, so it would lose to both
+        scaled = gains * some
+        found = (scaled * own[:, ::41].sum(axis=0) / scaled.sum(axis=0)).sum(axis=1, keepdims=True)
+        gains *= own[:, ::41].sum(axis=1, keepdims=True) / found
+    moved *= gains
     shares[:, inside] = moved * own.sum(axis=0) / moved.sum(axis=0)
