@@ -14,7 +14,7 @@ start, processor = time.perf_counter(), time.process_time()
 image, inside = ants.image_read(scan), ants.image_read(mask)
 inside = ants.copy_image_info(image, inside)
 corrected = ants.n4_bias_field_correction(image, inside)
-grey = ants.atropos(corrected, inside, i="kmeans[3]")["probabilityimages"][1]
+grey = ants.atropos(corrected, inside, m="[0.2,1x1x1]")["probabilityimages"][1]
 registered = ants.registration(fixed, corrected * inside, "SyN")
 ants.apply_transforms(fixed, grey, registered["fwdtransforms"])
 print(time.perf_counter() - start, time.process_time() - processor)

@@ -9,6 +9,8 @@ import numpy as np
 from overread.arrays import Array
 from overread.frozen.storage import Part
 
+_NUMBERS_AT_ONCE = 20_000_000
+
 
 class Step(Part, ABC):
     @abstractmethod
@@ -65,6 +67,8 @@ class Subspace(Step):
     residual: bool
 
     def __call__(self, X: Array) -> Array:
+        if len(X) > 1 and X.size > _NUMBERS_AT_ONCE:
+            return np.vstack([self(half) for half in np.array_split(X, 2)])
         centred = X - self.mean
         coordinates = np.asarray(centred @ self.components.T, np.float64)
         if not self.residual:
