@@ -50,12 +50,16 @@ def evidence(
 
 
 def _beside(model: Model, columns: Columns, blocks: Mapping[str, Array], adds: Array) -> list[Variable]:
-    """The classic measurements of a case that was read by its embedding. Those that took no part add 0."""
+    """The classic measurements of a case that its embedding decided. Of those that add 0, the least usual lead."""
     own, scalars = classic_part(model.view), named_scalars(model.modality, blocks)
     shares = dict(zip(model.modality.measurer.view_names(own) if own else (), adds, strict=False))
     X = np.array([[scalars.get(name) for name in columns.names]], float)
     found = _variables(columns, X, np.array([shares.get(name, 0) for name in columns.names]))
-    return [each for each in found if each.name in scalars]
+    measured = [each for each in found if each.name in scalars]
+    return sorted(
+        measured,
+        key=lambda each: (-abs(each.contribution), 0 if each.percentile is None else -abs(each.percentile - 0.5)),
+    )
 
 
 def _variables(columns: Columns, X: Array, adds: Array) -> Iterator[Variable]:

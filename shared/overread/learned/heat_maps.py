@@ -7,7 +7,7 @@ import numpy as np
 
 from overread.arrays import Array
 
-_SHOWN_PX = 900
+_SHOWN_PX = 560
 _FOR, _AGAINST = (245, 110, 0), (40, 150, 245)
 
 

@@ -24,7 +24,7 @@ function variablesTable(variables, label, most) {
     ["Variable", (each) => each.name.replaceAll("_", " ")],
     ["Value", (each) => (each.value == null ? h("em", "missing") : value(each.value)), "number"],
     ["Percentile in the cohort", (each) => rank(each.percentile)],
-    [`Against or for ${label}`, (each) => weight(each.contribution, most)],
+    ...(most ? [[`Against or for ${label}`, (each) => weight(each.contribution, most)]] : []),
   ], variables);
 }
 
@@ -43,12 +43,13 @@ export function evidenceOf({ label: first, variables, objects, pictures, files }
   const most = Math.max(...variables.map((each) => Math.abs(each.contribution)));
   const [shown, downloads] = [Object.entries(pictures), Object.entries(files)];
   return h("div.stack",
+    pictures.heat_map && h("div.pictures", shown.map(picture)),
     variables.length > 0 && [
       variablesTable(variables.slice(0, SHOWN), label, most),
-      h("p.hint", `Each bar is what the variable adds to the log odds of ${label}, against a typical value.`),
+      h("p.hint", most ? `Each bar is what the variable adds to the log odds of ${label}, against a typical value.` : "These are for comparison. The model did not read them."),
       variables.length > SHOWN && h("details", h("summary", `${variables.length - SHOWN} more variables`), variablesTable(variables.slice(SHOWN), label, most)),
     ],
-    shown.length > 0 && h("div.pictures", shown.map(picture)),
+    shown.length > 0 && !pictures.heat_map && h("div.pictures", shown.map(picture)),
     objects.length > 0 && h("p.hint", `The ${objects.length} that weigh most. Orange speaks for ${label}, and blue against.`),
     downloads.length > 0 && h("p.downloads", "Download: ", downloads.map(([name, uri]) => h("a", { href: uri, download: name }, name))),
     !variables.length && !shown.length && h("p.quiet", "This model gives no evidence beyond the nearest cases."));
