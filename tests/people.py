@@ -8,7 +8,7 @@ import httpx
 PASSWORD = "amber kettle on the ward"
 
 
-def invited(stack, role, name="Ada Okafor"):
+def invited(stack, role, name="Test account"):
     """A new person, and their link's token."""
     body = {"username": f"{role}.{secrets.token_hex(3)}", "name": name, "role": role}
     invitation = stack.http("POST", "/v1/people", json=body).json()
@@ -20,7 +20,7 @@ def browserlike(stack):
 
 
 @contextmanager
-def signed_in(stack, role, name="Ada Okafor"):
+def signed_in(stack, role, name="Test account"):
     """A client with a new person's cookie and CSRF token. Its `person` is that person."""
     person, token = invited(stack, role, name)
     with browserlike(stack) as client:

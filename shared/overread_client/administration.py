@@ -9,10 +9,10 @@ from overread_client.schemas import Id, Request
 
 Role = Literal["admin", "trainer", "clinician", "integration", "kiosk"]
 Username = Annotated[
-    str, StringConstraints(pattern=r"^\s*\w[\w.@+\-]{0,127}\s*$", strip_whitespace=True), Field(examples=["a.okafor"])
+    str, StringConstraints(pattern=r"^\s*\w[\w.@+\-]{0,127}\s*$", strip_whitespace=True), Field(examples=["ward.admin"])
 ]
 FullName = Annotated[
-    str, StringConstraints(min_length=1, max_length=200, strip_whitespace=True), Field(examples=["Ada Okafor"])
+    str, StringConstraints(min_length=1, max_length=200, strip_whitespace=True), Field(examples=["Ward admin"])
 ]
 Secret = Annotated[str, StringConstraints(max_length=1024), Field(repr=False)]
 

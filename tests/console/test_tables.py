@@ -194,7 +194,7 @@ def test_a_link_signs_in_once_and_an_ended_sign_in_clears_the_page(visitor, embe
     visitor.field("Password").fill(PASSWORD)
     visitor.look("welcome")
     visitor.click("Save and sign in")
-    visitor.click("Ada Okafor")
+    visitor.click("Test account")
     visitor.sees("Change your password")
     visitor.look("account")
     assert visitor.control("Admin").count() == 0

@@ -21,18 +21,18 @@ def test_the_link_that_up_prints_makes_one_admin_whose_sign_in_expires(tmp_path)
     settings = {"OVERREAD_SIGN_IN_IDLE_S": "600", "OVERREAD_SIGN_IN_LONGEST_S": "601"}
     with running_stack(tmp_path, "embedded", **settings) as stack, browserlike(stack) as client:
         token = re.search(rf"{stack.url}/#/welcome\?token=(\S+)", stack.way_in)[1]
-        first = {"token": token, "username": "Ada", "password": PASSWORD}
+        first = {"token": token, "username": "First", "password": PASSWORD}
         assert "12 characters" in client.post("/auth/welcome", json=first | {"password": "short"}).json()["detail"]
         welcome = client.post("/auth/welcome", json=first)
-        assert (welcome.json()["username"], welcome.json()["role"]) == ("ada", "admin")
+        assert (welcome.json()["username"], welcome.json()["role"]) == ("first", "admin")
         assert {"httponly", "samesite=strict"} <= set(welcome.headers["set-cookie"].lower().split("; "))
         assert client.post("/auth/welcome", json=first | {"username": "eve"}).status_code == 404
         assert "admin already" in stack.run("invite", status=2).stderr
         client.headers["X-CSRF-Token"] = welcome.json()["csrf"]
-        [ada] = client.get("/v1/people").json()["items"]
-        assert client.patch(f"/v1/people/{ada['id']}", json={"role": "clinician"}).status_code == 409
+        [first_admin] = client.get("/v1/people").json()["items"]
+        assert client.patch(f"/v1/people/{first_admin['id']}", json={"role": "clinician"}).status_code == 409
 
-        link = stack.run("invite", "ADA").stdout.strip()  # which takes over a second
+        link = stack.run("invite", "FIRST").stdout.strip()  # which takes over a second
         renewed = [client.post("/auth/renew").json()["expires"] for _ in range(2)]
         assert welcome.json()["expires"] < renewed[0] <= renewed[1]
         time.sleep(1)
@@ -41,7 +41,7 @@ def test_the_link_that_up_prints_makes_one_admin_whose_sign_in_expires(tmp_path)
         record = Record(f"sqlite:///{tmp_path}/record.sqlite")
         with record.write() as db:
             for table in (keys, invitations):
-                db.execute(update(table).where(table.c.person_id == ada["id"]).values(expires=time.time()))
+                db.execute(update(table).where(table.c.person_id == first_admin["id"]).values(expires=time.time()))
         record.close()
         assert client.post("/auth/renew").status_code == client.get("/v1/models").status_code == 401
         assert client.post("/auth/invitation", json={"token": link.partition("token=")[2]}).status_code == 404

@@ -31,7 +31,7 @@ def test_the_answer_equals_an_uploads_and_no_picture_arrives(slides, client, sme
 
 
 def test_of_a_table_only_the_models_columns_arrive(trained, client, tmp_path):
-    clinic(5, seed=3).assign(name="Ada Lovelace").to_csv(tmp_path / "new.csv", index=False)
+    clinic(5, seed=3).assign(name="A private name").to_csv(tmp_path / "new.csv", index=False)
     uploaded, here = (trained.json("read", "labs", tmp_path / "new.csv", *flag) for flag in ([], ["--local"]))
     assert [answer(each) for each in here] == [answer(each) | {"attributes": {}} for each in uploaded]
     assert set(client.case(here[0]["case"]).measurements) == {"age", "glucose", "smoker"}
