@@ -11,6 +11,7 @@ from tests.cytology_samples import write_smears
 from tests.stacks import running_stack
 
 threadpool_limits(1)  # the services need the other cores
+os.environ["OMP_NUM_THREADS"] = "1"  # also for libraries that load later, and in the processes that run the tests
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
