@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 if TYPE_CHECKING:
     from overread.arrays import Array
     from overread.cases import Case
+    from overread.frozen.guard import Guard
     from overread.results import Settled, Weighed
     from overread.validation.search import Recipe
 
@@ -21,6 +22,14 @@ class Conditioned(Protocol):
 
     def mismatch(self, conditions: Mapping[str, Any], blocks: Mapping[str, Array]) -> str | None:
         """Why one case cannot be compared with that cohort, and the remedy."""
+
+
+@runtime_checkable
+class Guarded(Protocol):
+    """A measurer with a test of its own for `unknown`."""
+
+    def guard(self, blocks: Sequence[Mapping[str, Array]]) -> Guard | None:
+        """Fitted to the blocks of a model's cases."""
 
 
 @runtime_checkable

@@ -22,7 +22,6 @@ from overread.frozen.reference import Reference
 from overread.frozen.steps import Chain, Encode, Step
 from overread.frozen.storage import HOLDS_CASES, Part, dump_part, load_part
 from overread.gathering import cases_to_read
-from overread.learned import EMBEDDING
 from overread.learned.views import view_of
 from overread.measuring import measure, named_scalars
 from overread.modality import Modality, Options, find_modality
@@ -45,7 +44,7 @@ class Model(Part):
     of the model's answers. `labels` and `sources` belong to the cases of `atlas`. Reading needs no `study`.
     `covariates` are the facts about a case that follow its view's numbers, for the projector to regress out.
     `conditions` are those under which its cases were taken, such as their scale, and which a new one must match.
-    With learned measurements, `guard` also judges what is unknown, and `beside` describes the classic ones.
+    A `guard` also judges what is unknown. With learned measurements, `beside` describes the classic ones.
     """
 
     kind = "model"
@@ -148,7 +147,7 @@ class Model(Part):
         """What `answer` takes. Named variables stay as they are, for it to check. The guard's answer follows."""
         X = self.viewed(blocks, case)
         X = X if self.variables else self.projector(X)
-        return np.hstack([X, self.guard(blocks[EMBEDDING.name][None])]) if self.guard else X
+        return np.hstack([X, self.guard(blocks[self.guard.block][None])]) if self.guard else X
 
     @cached_property
     def width(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from overread.abilities import Conditioned
+from overread.abilities import Conditioned, Guarded
 from overread.arrays import Array
 from overread.cases import Case
 from overread.classifiers import KNN
@@ -141,7 +141,7 @@ def fit_model(
         study=_study(assembly, validated, plan, modality),
         covariates=assembly.covariates,
         conditions=conditions,
-        guard=_guard(cohort, plan.seed) if EMBEDDING.name in cohort.views else None,
+        guard=measurer.guard(blocks) if isinstance(measurer, Guarded) else _guard(cohort, plan.seed),
         beside=None if kind_of(fitted.recipe.view) == "classic" else assembly.columns,
     )
     model.judging(Judging())  # refuses options that this model cannot honour
@@ -163,13 +163,16 @@ def _threshold(modality: Modality, similarities: Array) -> float:
 
 def _guard(cohort: Cohort, seed: int) -> Guard | None:
     """Its threshold lies well beyond the farthest held-out patients, so that it stops only what is of another kind."""
-    X = cohort.views[EMBEDDING.name]
+    if (X := cohort.views.get(EMBEDDING.name)) is None:
+        return None
     recipe = Recipe(EMBEDDING.name, Learned(X.shape[1], 64), None, KNN())
     similarities = held_out_similarities(recipe, cohort, seed)
     if len(similarities) < _CASES_TO_GUARD:
         return None
     projector = recipe.features.freeze(X, cohort.y)
-    return Guard(projector, Atlas.of(projector(X)), float(np.quantile(similarities, 0.02) ** _GUARD_MARGIN**2))
+    threshold = float(np.quantile(similarities, 0.02) ** _GUARD_MARGIN**2)
+    reason = "To the vision model it looks like none of the confirmed cases."
+    return Guard(EMBEDDING.name, projector, Atlas.of(projector(X)), threshold, reason)
 
 
 def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:

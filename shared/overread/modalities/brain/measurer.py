@@ -9,6 +9,9 @@ from overread.arrays import Array
 from overread.cases import Case
 from overread.errors import CannotTrain, Rejected
 from overread.fingerprints import alike
+from overread.frozen.atlas import Atlas
+from overread.frozen.guard import Guard
+from overread.frozen.steps import Take
 from overread.modalities.brain import BRAIN, CHECK, TISSUES, VOLUME_SUFFIXES, BrainOptions, drawing
 from overread.modalities.brain.grey_maps import as_grey_map
 from overread.modalities.brain.grids import MNI, WORK, resample
@@ -21,9 +24,10 @@ from overread.modalities.brain.views import explain, smoothed, view, view_names
 from overread.modalities.brain.volumes import Volume, nifti, read_volume
 from overread.modality import Options, Prepared
 
-__all__ = ["conditions", "duplicates", "explain", "measure", "mismatch", "preprocess", "view", "view_names"]
+__all__ = ["conditions", "duplicates", "explain", "guard", "measure", "mismatch", "preprocess", "view", "view_names"]
 
 _SAME_BRAIN = 0.7  # a correlation
+_SAME_CONTRAST = 0.03  # how far grey_to_white may lie from that of the nearest confirmed scan
 _IS_MAP = CHECK.index("is_map")
 _KINDS = ("T1 scans", "grey matter maps")
 
@@ -114,3 +118,14 @@ def mismatch(conditions: Mapping[str, Any], blocks: Mapping[str, Array]) -> str 
     if conditions["is_map"] == (blocks["check"][_IS_MAP] > 0):
         return None
     return f"the model was trained on {_KINDS[conditions['is_map']]}. Give the same kind, made in the same way."
+
+
+def guard(blocks: Sequence[Mapping[str, Array]]) -> Guard | None:
+    """Another sequence moves the border between grey and white matter, by enough to look like an illness."""
+    contrast = Take(np.array([CHECK.index("grey_to_white")]))
+    seen = contrast(np.array([each["check"] for each in blocks], float))
+    reason = (
+        "Its contrast between grey and white matter is that of no confirmed scan. "
+        "It seems to come from another scanner or sequence, for which the model has not been validated."
+    )
+    return None if np.isnan(seen).any() else Guard("check", contrast, Atlas(seen, _SAME_CONTRAST), 0.5, reason)

@@ -14,7 +14,7 @@ from overread import CannotTrain, Case, File, WrongCall
 from overread.modalities.brain import BRAIN
 from overread.modalities.brain.exhibits import leading_regions, maps
 from overread.modalities.brain.views import SCALES, view
-from overread.plan import Plan
+from overread.plan import Judging, Plan
 from overread.reducers import PCA
 from overread.reducers.pca import compact
 from overread.results import LeftOut
@@ -133,6 +133,14 @@ def test_an_adjusted_model_reads_and_explains_once_stored(adjusted, tmp_path):
     adjusted.save(tmp_path / "model")
     new = case(99, "left_hippocampus", 0.6, attributes={"age": "45", "SEX": "female", "site": "2"})
     assert overread.load(tmp_path / "model").explain(new).label == "b"
+
+
+def test_a_scan_of_another_contrast_is_unknown(cohort):
+    cases, blocks = cohort
+    scans = [{**each, "check": np.float32([0.98, 0, 1, 0.76 + n / 1000])} for n, each in enumerate(blocks)]
+    model, new = fit(cases, scans), [{**scans[0], "check": np.float32([0.98, 0, 1, ratio])} for ratio in (0.74, 0.6)]
+    reasons = model.answer(np.vstack([model.project(each, cases[0]) for each in new]), Judging()).reasons
+    assert (list(reasons), "another scanner" in reasons[1]) == ([1], True)
 
 
 def test_head_size_is_the_measured_cranium(cohort):
