@@ -51,7 +51,7 @@ def figures(data, part="test", count=None):
             "folded voxels": np.mean(scan.warp.jacobian[near] == 0),
         })  # fmt: skip
         affine.append(resample(truth.labels.T, scan.grid, WORK, nearest=True))
-        elastic.append(pull(truth.labels.T, scan.grid, scan.warp.matches(WORK, near), near, nearest=True))
+        elastic.append(pull(truth.labels.T, scan.grid, scan.matches, near, nearest=True))
     numbers = [number for number, (_, tissue) in structures(Path(data)).items() if tissue == GREY]
     means = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
     return {**means, "overlap, affine": overlap(affine, numbers), "overlap, elastic": overlap(elastic, numbers)}

@@ -22,6 +22,11 @@ def class_means(X: Array, y: Array) -> Array:
     return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
 
 
+def unit_rows(images: Array) -> Array:
+    rows = images.reshape(len(images), -1)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))
+
+
 def squared_distances(queries: Array, cases: Array) -> Iterator[Array]:
     """Squared Euclidean distances to every case, for a few queries at a time to bound memory."""
     norms = np.einsum("ij,ij->i", cases, cases)

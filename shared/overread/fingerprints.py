@@ -4,22 +4,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, unit_rows
 
 _AT_ONCE = 1000
 
 
 def alike(thumbnails: Array, turned: Iterable[Array], correlation: float) -> Array:
     """(pairs, 2) indices of thumbnails that correlate as they are, or as in one of the `turned` stacks."""
-
-    def units(stack: Array) -> Array:
-        rows = stack.reshape(len(stack), -1)
-        return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))
-
-    rows = units(thumbnails)
+    rows = unit_rows(thumbnails)
     pairs = [
         np.argwhere(rows[start : start + _AT_ONCE] @ others.T > correlation) + np.array([start, 0])
-        for others in (rows, *map(units, turned))
+        for others in (rows, *map(unit_rows, turned))
         for start in range(0, len(rows), _AT_ONCE)
     ]
     return np.unique(np.vstack(pairs), axis=0)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, unit_rows
 from overread.modalities.face.landmarks import Face, Pyramid, Window
-from overread.modalities.face.portrait import HEIGHT, WIDTH, unit_rows
+from overread.modalities.face.portrait import HEIGHT, WIDTH
 from overread.modalities.face.texture import evenly_lit, hog, lbp
 
 _HEAD = 1.4  # in a face window's axes

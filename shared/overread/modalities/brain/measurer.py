@@ -12,6 +12,7 @@ from overread.fingerprints import alike
 from overread.frozen.atlas import Atlas
 from overread.frozen.guard import Guard
 from overread.frozen.steps import Take
+from overread.measuring import named_scalars
 from overread.modalities.brain import BRAIN, CHECK, TISSUES, VOLUME_SUFFIXES, BrainOptions, drawing
 from overread.modalities.brain.grey_maps import as_grey_map
 from overread.modalities.brain.grids import MNI, WORK, resample
@@ -60,7 +61,7 @@ def _volumes(case: Case) -> Iterator[Volume | Rejected]:
 def _of_scan(volume: Volume, options: BrainOptions) -> Prepared:
     scan, near = normalise(volume), near_brain()
     corrected = scan.image / scan.brightness.field / np.float32(scan.brightness.levels[2])
-    whole = pull(corrected * scan.tissues.sum(axis=0), WORK, scan.warp.matches(WORK, near), near)
+    whole = pull(corrected * scan.tissues.sum(axis=0), WORK, scan.matches, near)
     modulated = scan.warped * (scan.warp.jacobian * np.float32(scan.scale))
     fluid, grey, white = scan.tissues.sum(axis=(1, 2, 3), dtype=float) * WORK.voxel_ml * scan.scale
     regions = np.nansum([regional_ml(each, tissue) for each, tissue in zip(modulated, TISSUES, strict=True)], axis=0)
@@ -85,10 +86,8 @@ def _of_map(volume: Volume, grey: Array, match: float, options: BrainOptions) ->
         "white": nothing,
         "whole": nothing,
     }
-    numbers = (
-        pair for block in BRAIN.blocks if block.scalars for pair in zip(block.scalars, arrays[block.name], strict=True)
-    )
-    missing = {name: "a grey matter map does not show it." for name, value in numbers if np.isnan(value)}
+    gaps = (name for name, value in named_scalars(BRAIN, arrays).items() if value is None)
+    missing = dict.fromkeys(gaps, "a grey matter map does not show it.")
     files = {"check.png": drawing.check_map(grey), "grey_matter.nii.gz": nifti(resample(grey, WORK, target), target)}
     return Prepared(arrays, files, missing)
 

@@ -32,7 +32,7 @@ class Normalised:
     """All but `values` lie on the working grid: `image` and `tissues` after the affine step, `warped` after both.
 
     `grid` places the scan's own `values` there, and one of its millilitres is `scale` real ones.
-    `warped` holds the three tissues, and `near` masks where it is known.
+    `warped` holds the three tissues, and `matches` the warp's place for each voxel of `near_brain`.
     """
 
     values: Array
@@ -43,6 +43,7 @@ class Normalised:
     brightness: Brightness
     tissues: Array
     warp: Warp
+    matches: Array
     warped: Array
     match: float
 
@@ -76,7 +77,7 @@ def normalise(volume: Volume) -> Normalised:
         cause = "grey and white matter cannot be told apart in it. Look for motion, noise or a contrast agent."
         raise volume.rejection("poor-contrast", cause)
     match = _check_registration(volume, picture(warped), target)
-    return Normalised(values, grid, scale, image, scanned, brightness, tissues, warp, warped, match)
+    return Normalised(values, grid, scale, image, scanned, brightness, tissues, warp, matches, warped, match)
 
 
 def near_brain() -> Array:

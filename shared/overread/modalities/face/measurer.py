@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, unit_rows
 from overread.cases import Case, File
 from overread.errors import Rejected, WrongCall
 from overread.learned.embedding import Tiles
@@ -14,7 +14,7 @@ from overread.modalities.face import EYES, FaceOptions, texture
 from overread.modalities.face.finding import LEAST_EYE_DISTANCE_PX, WORKING_SIDE, face_at, find_faces, foreground
 from overread.modalities.face.landmarks import Face, Pyramid
 from overread.modalities.face.outline import trace
-from overread.modalities.face.portrait import HEIGHT, OVAL, WIDTH, halved, masked, skin_mask, unit_rows, window_of
+from overread.modalities.face.portrait import HEIGHT, OVAL, WIDTH, halved, masked, skin_mask, window_of
 from overread.modalities.face.resemblance import explain
 from overread.modalities.face.settling import settled
 from overread.modalities.face.shape import as_numbers, as_points, fitted, proportions, shape_of, usual

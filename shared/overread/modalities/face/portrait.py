@@ -51,8 +51,3 @@ def masked(crop: Array, mask: Array) -> Array:
 
 def halved(image: Array) -> Array:
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
-def unit_rows(images: Array) -> Array:
-    rows = images.reshape(len(images), -1)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from overread.arrays import Array
-from overread.modalities.face.portrait import FADE, halved, unit_rows
+from overread.arrays import Array, unit_rows
+from overread.modalities.face.portrait import FADE, halved
 
 # Each texture's weight is its say, over how much it varies between people.
 WEIGHTS = {"lbp": 1 / 0.33, "hog": 0.55 / 0.23, "shading": 0.35 / 0.86, "shape": 1.0}

@@ -24,7 +24,6 @@ def tiles(scene: Scene) -> Tiles:
 
     picture, inside = square(scene.picture), square(255 * scene.inside.astype(np.uint8)) > 250
     even = (128 + _GAIN * local_contrast(picture, inside, _SIDE)[0]).astype(np.uint8)
-    shown = picture[:, ::-1] if scene.frame.mirrored else picture
     if scene.frame.mirrored:  # back to the photo's own left and right
-        even, inside = even[:, ::-1], inside[:, ::-1]
-    return Tiles(even[None], inside[None], shown[None])
+        even, inside, picture = even[:, ::-1], inside[:, ::-1], picture[:, ::-1]
+    return Tiles(even[None], inside[None], picture[None])
