@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "3"
+REVISION = "4"
 
 
 class Text(TypeDecorator[str]):
@@ -226,4 +226,62 @@ jobs = Table(
     Column("progress", Json),
     Column("result", Json),
     Column("problem", Json),
+)  # fmt: skip
+
+# The outside addresses that an admin has allowed.
+destinations = Table(
+    "destinations", metadata, _id(),
+    _needed("name", Text, unique=True),
+    _needed("kind", Text),  # webhook, fhir or dicom
+    _needed("address", Text),
+    Column("models", Json),  # names; none for all
+    _needed("events", Json),
+    _needed("options", Json),
+    Column("secret", Text),
+    _needed("paused", Boolean, default=False),
+    _needed("failures", Integer, default=0),  # rounds in a row in which nothing got through
+    _needed("due", Double, default=0),  # when its backoff, or its courier's lease, ends
+    Column("courier", SqlText),  # who holds the lease
+    Column("problem", Text),
+)  # fmt: skip
+
+deliveries = Table(
+    "deliveries", metadata, _id(),
+    _needed("destination_id", ForeignKey("destinations.id")),
+    _needed("reading_id", ForeignKey("readings.id"), index=True),
+    _needed("event", Text),
+    _needed("status", Text),  # pending, delivered, skipped or failed
+    _needed("bulk", Boolean),  # one of a table's many, which wait for the others
+    _needed("attempts", Integer),
+    _needed("due", Double),  # when it is tried next, or when it ended
+    Column("problem", Text),
+    Index(None, "destination_id", "status", "bulk", "due"),
+)  # fmt: skip
+
+# By a model's name, so that it outlasts retraining.
+fhir_mappings = Table(
+    "fhir_mappings", metadata,
+    Column("name", ForeignKey("model_names.name"), primary_key=True),
+    _needed("mapping", Json),
+)  # fmt: skip
+
+# The health records that may call the CDS Hooks services with a signed token.
+cds_callers = Table(
+    "cds_callers", metadata, _id(),
+    _needed("name", Text, unique=True),
+    _needed("issuer", Text, unique=True),
+    _needed("settings", Json),
+)  # fmt: skip
+
+# Tokens that have been used, until they expire.
+cds_tokens = Table(
+    "cds_tokens", metadata,
+    Column("sha256", SqlText, primary_key=True),
+    _needed("expires", Double, index=True),
+)  # fmt: skip
+
+cds_feedback = Table(
+    "cds_feedback", metadata, _id(),
+    _needed("reading_id", ForeignKey("readings.id"), index=True),
+    _needed("feedback", Json),
 )  # fmt: skip
