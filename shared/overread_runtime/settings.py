@@ -16,3 +16,12 @@ class Settings(BaseSettings):
     gateway_url: str = "http://127.0.0.1:8750"  # where capture sends its photos
     sign_in_idle_s: float = Field(30 * 60, gt=0)  # a sign-in ends after so long without its person
     sign_in_longest_s: float = Field(12 * 3600, gt=0)  # and after so long in any case
+    tls_cert: str | None = None  # a PEM file. With it, the gateway, classify and capture serve only TLS
+    tls_key: str | None = None  # its key's, unless it is in that file too
+    tls_ca: str | None = None  # a PEM file with the authorities that clients trust, in place of the system's
+    tls_name: str | None = None  # the name in the gRPC services' certificate, if it is not that of their address
+    tls_client_ca: str | None = None  # with it, classify answers only callers whose certificate this authority signed
+    public_url: str | None = None  # the gateway's address in a browser
+    trusted_proxies: str = "127.0.0.1,::1"  # whose X-Forwarded-For and -Proto count: addresses and networks, or *
+    rate_limit: int = Field(600_000, gt=0)  # calls a minute, for a key with no limit of its own
+    anonymous_rate_limit: int = Field(1200, gt=0)  # and for each address's calls without a valid key

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "4"
+REVISION = "5"
 
 
 class Text(TypeDecorator[str]):
@@ -83,6 +83,9 @@ people = Table(
     _needed("disabled", Boolean, default=False),
     _needed("failures", Integer, default=0),  # wrong passwords in a row
     _needed("locked_until", Double, default=0),
+    Column("cohorts", Json),  # this and `models`: see `roles.Reach`
+    Column("models", Json),
+    Column("subject", Text, unique=True, index=True),  # a hash of who they are to an OpenID Connect provider
 )  # fmt: skip
 
 invitations = Table(
@@ -101,6 +104,32 @@ keys = Table(
     _needed("revoked", Boolean, default=False),
     Column("person_id", SqlText),
     Column("expires", Double),
+    Column("cohorts", Json),
+    Column("models", Json),
+    Column("rate", Integer),  # calls a minute, if not the default
+)  # fmt: skip
+
+# Only `audit.append` writes these two. Triggers refuse to change or delete an entry.
+audit = Table(
+    "audit", metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    _needed("time_ms", BigInteger),
+    Column("key", SqlText),
+    Column("person", SqlText),
+    _needed("outcome", SqlText),
+    _needed("action", SqlText),
+    Column("status", Integer),
+    _needed("calls", Integer),
+    _needed("about", SqlText),  # ids, with spaces between them
+    _needed("hash", SqlText),
+)  # fmt: skip
+
+# One row, from the first entry on: the last entry's number and hash.
+audit_head = Table(
+    "audit_head", metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _needed("number", BigInteger),
+    _needed("hash", SqlText),
 )  # fmt: skip
 
 cases = Table(
