@@ -25,3 +25,10 @@ class Settings(BaseSettings):
     trusted_proxies: str = "127.0.0.1,::1"  # whose X-Forwarded-For and -Proto count: addresses and networks, or *
     rate_limit: int = Field(600_000, gt=0)  # calls a minute, for a key with no limit of its own
     anonymous_rate_limit: int = Field(1200, gt=0)  # and for each address's calls without a valid key
+    dicom_address: str = Field("127.0.0.1:11112", pattern=r"^.+:\d{1,5}$")  # C-STORE, once a caller is named
+    dicom_ae_title: str = Field("OVERREAD", pattern=r"^[!-\[\]-~]{1,16}$")
+    dicom_tls_cert: str | None = None  # a PEM file. With it, C-STORE is taken only over TLS
+    dicom_tls_key: str | None = None  # its key's, unless it is in that file too
+    dicom_tls_ca: str | None = None  # with it, callers and destinations need a certificate that this authority signed
+    dicom_quiet_s: float = Field(15, gt=0)  # a series is routed after so long without a new instance
+    dicom_keep_s: float = Field(24 * 3600, gt=0)  # and its instances are kept so much longer, for late ones to join

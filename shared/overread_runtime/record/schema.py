@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "5"
+REVISION = "6"
 
 
 class Text(TypeDecorator[str]):
@@ -313,4 +313,44 @@ cds_feedback = Table(
     "cds_feedback", metadata, _id(),
     _needed("reading_id", ForeignKey("readings.id"), index=True),
     _needed("feedback", Json),
+)  # fmt: skip
+
+# The application entities that may send by C-STORE. With none, nothing listens.
+dicom_callers = Table(
+    "dicom_callers", metadata, _id(),
+    _needed("ae_title", Text, unique=True),
+    _needed("hosts", Json),  # networks; empty for any
+)  # fmt: skip
+
+dicom_rules = Table(
+    "dicom_rules", metadata, _id(),
+    _needed("name", Text, unique=True),
+    _needed("rule", Json),
+)  # fmt: skip
+
+# A DICOM series as it arrives. Its case is never measured: it names the patient, and owns the instances for a while.
+series = Table(
+    "series", metadata, _id(),
+    _needed("case_id", ForeignKey("cases.id"), index=True),
+    _needed("key", SqlText, unique=True),  # a hash of its patient, its UIDs and `models`
+    _needed("uid", Text, index=True),
+    _needed("study", Text),
+    _needed("modality", Text),
+    _needed("caller", Text),  # the latest
+    Column("models", Json),  # those that its sender's key was limited to
+    _needed("instances", Integer),  # the most that it has held
+    _needed("arrivals", Integer),  # repeats too
+    _needed("unfinished", Boolean),  # its last transfer is under way, or broke off
+    _needed("state", Text),
+    Column("reason", Text),
+    Column("due", Double, index=True),  # when it is routed, or after that when its instances are dropped
+    Index(None, "state", "id"),
+)  # fmt: skip
+
+series_readings = Table(
+    "series_readings", metadata,
+    Column("reading_id", ForeignKey("readings.id"), primary_key=True),
+    _needed("series_id", ForeignKey("series.id"), index=True),
+    _needed("instances", SqlText),  # a hash of the UIDs that it read
+    _needed("content", SqlText),  # and one of their bytes
 )  # fmt: skip
