@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import IO, Self, TypeVar
 
 import httpx
@@ -24,6 +25,7 @@ R = TypeVar("R")
 _PATIENCE_S = 90  # with a gateway that has answered before
 _FIRST_CALL_S = 5
 _CALLS_AT_ONCE = 4
+_RESULTS_AT_ONCE = 100
 
 
 class Connection:
@@ -83,6 +85,22 @@ class Connection:
             else:
                 self._answered = True
                 return result
+
+    def stream(self, request: Callable[[Client], Iterator[T]]) -> Iterator[T]:
+        """A request's results as they come. If it breaks off it is made again, and must give the same ones."""
+        results: Iterator[T] | None = None
+        given = 0
+
+        def next_few(client: Client) -> list[T]:
+            nonlocal results
+            going, results = results or islice(request(client), given, None), None
+            few = list(islice(going, _RESULTS_AT_ONCE))
+            results = going
+            return few
+
+        while few := self.call(next_few):
+            given += len(few)
+            yield from few
 
     def each(self, request: Callable[[Client, T], R], items: Iterable[T]) -> Iterator[R]:
         """Make a request for each item, a few at a time, and give the results in order."""

@@ -41,7 +41,7 @@ def progress(quiet: bool = False) -> Iterator[Show]:
         columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task("starting", total=None)
-            yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total)
+            yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total or None)
         return
     shown = time.monotonic()
 
@@ -49,7 +49,7 @@ def progress(quiet: bool = False) -> Iterator[Show]:
         nonlocal shown
         if not quiet and time.monotonic() - shown > _QUIET_S:
             shown = time.monotonic()
-            warn(f"{step} {done}/{total}")
+            warn(f"{step} {done}/{total}" if total else f"{step} {done}")
 
     yield show
 

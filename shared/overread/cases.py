@@ -110,6 +110,7 @@ class Case:
     patient: str | None = None
     attributes: Mapping[str, Value] = field(default_factory=dict)
     table: str | None = None
+    order: str | None = None
 
     def rejection(self, code: str, cause: str) -> Rejected:
         if self.table is None:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -176,32 +177,42 @@ class Client:
     def read(self, model: str, *case: Upload | Mapping[str, Value], **about: Any) -> s.Reading:
         """Read one case, given its files or its row.
 
-        Keywords are `source`, `patient` and `attributes`, and `threshold`, `sensitivity` and `prevalence`.
+        Keywords are `source`, `patient`, `order` and `attributes`, then `threshold`, `sensitivity` and `prevalence`,
+        and `idempotency_key`.
         """
-        return self._read(("models", model, "readings"), case, about)
+        return self._finished(self._ask(("models", model, "readings"), case, about))
 
     def read_measured(self, model: str, measured: Local, **about: Any) -> s.Reading:
         """Read a case that `local.measure_for` measured here. Only its numbers are sent. Keywords are as for `read`."""
         about |= {"pipeline": measured.pipeline}
-        return self._read(("models", model, "readings", "measured"), [File(measured.source, measured.packed)], about)
+        file = File(measured.source, measured.packed)
+        return self._finished(self._ask(("models", model, "readings", "measured"), [file], about))
 
-    def read_again(self, model: str, case_id: str, **judging: float | None) -> s.Reading:
+    def read_again(self, model: str, case_id: str, **asking: Any) -> s.Reading:
         """Read a stored case, with its latest annotations."""
-        call = {"headers": _WAIT, "params": _given(judging), "json": {"model": model}}
+        call = {**_asking(asking), "json": {"model": model}}
         return self._finished(self._call(s.Reading, "POST", "cases", case_id, "readings", **call))
 
-    def read_rows(self, model: str, rows: Sequence[s.Row], **judging: float | None) -> list[s.Reading]:
-        """Read up to `schemas.MAX_BATCH` rows, each with its own source, patient and attributes."""
-        call = {"headers": _WAIT, "params": _given(judging), "json": {"rows": [row.model_dump() for row in rows]}}
+    def read_rows(self, model: str, rows: Sequence[s.Row], **asking: Any) -> list[s.Reading]:
+        """Read up to `schemas.MAX_BATCH` rows, each with its own source, patient, order and attributes."""
+        call = {**_asking(asking), "json": {"rows": [row.model_dump() for row in rows]}}
         return self._call(s.Readings, "POST", "models", model, "readings", "batch", **call).items
 
-    def read_batch(self, model: str, *cases: Upload | Mapping[str, Value], **judging: float | None) -> list[s.Reading]:
+    def read_batch(self, model: str, *cases: Upload | Mapping[str, Value], **asking: Any) -> list[s.Reading]:
         """Read many cases: rows, tables of rows, or files that are each a case."""
         rows = [_body([case], {})["json"] for case in cases if isinstance(case, Mapping)]
         body = {"json": {"rows": rows}} if len(rows) == len(cases) else _body(cases, {})
-        call = {"headers": _WAIT, "params": _given(judging), **body}
-        batch = self._call(s.Readings, "POST", "models", model, "readings", "batch", **call)
+        batch = self._call(s.Readings, "POST", "models", model, "readings", "batch", **_asking(asking), **body)
         return [self._finished(reading) for reading in batch.items]
+
+    def read_table(self, model: str, table: Upload, **asking: Any) -> Iterator[s.Reading]:
+        """The readings of a table's rows as they are stored, however long it is."""
+        call = {**_asking(asking, Accept="application/x-ndjson"), **_body([table], {})}
+        with closing(self._send("POST", "models", model, "readings", "batch", stream=True, **call)) as response:
+            rest = b""
+            for chunk in response.iter_bytes():  # httpx's own lines also end at U+2028, which JSON may hold
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield from map(s.Reading.model_validate_json, lines)
 
     def evidence(self, reading_id: str) -> Evidence:
         return self._call(Evidence, "GET", "readings", reading_id, "evidence")
@@ -210,14 +221,16 @@ class Client:
         return self._call(s.Reading, "GET", "readings", reading_id)
 
     def start_reading(self, model: str, *case: Upload | Mapping[str, Value], **about: Any) -> s.Reading:
-        """Have a case stored for reading, and do not wait. Keywords are `source`, `patient` and `attributes`."""
-        return self._call(s.Reading, "POST", "models", model, "readings", **_body(case, about))
+        """Have a case stored for reading, and do not wait. Keywords are as for `read`."""
+        return self._ask(("models", model, "readings"), case, about, Prefer=None)
 
     def wait_for(self, reading: s.Reading) -> s.Reading:
         return self._finished(reading)
 
-    def readings(self, model: str | None = None, patient: str | None = None) -> Iterator[s.Reading]:
-        return self._pages(s.Reading, "readings", model=model, patient=patient)
+    def readings(
+        self, model: str | None = None, patient: str | None = None, order: str | None = None
+    ) -> Iterator[s.Reading]:
+        return self._pages(s.Reading, "readings", model=model, patient=patient, order=order)
 
     def artifact(self, artifact_id: str) -> bytes:
         return self._send("GET", "artifacts", artifact_id).content
@@ -227,11 +240,11 @@ class Client:
             pass  # the gateway has waited
         return response.content
 
-    def _read(
-        self, path: Sequence[str], case: Sequence[Upload | Mapping[str, Value]], about: dict[str, Any]
+    def _ask(
+        self, path: Sequence[str], case: Sequence[Upload | Mapping[str, Value]], about: dict[str, Any], **headers: None
     ) -> s.Reading:
-        judging = _given({name: about.pop(name, None) for name in Judging.model_fields})
-        return self._finished(self._call(s.Reading, "POST", *path, headers=_WAIT, params=judging, **_body(case, about)))
+        asking = {name: about.pop(name, None) for name in (*Judging.model_fields, "idempotency_key")}
+        return self._call(s.Reading, "POST", *path, **_asking(asking, **headers), **_body(case, about))
 
     def _finished(self, reading: s.Reading) -> s.Reading:
         while reading.status in UNFINISHED:
@@ -250,12 +263,13 @@ class Client:
     def _call(self, kind: type[T], method: str, *path: str, **request: Any) -> T:
         return kind.model_validate_json(self._send(method, *path, **request).content)
 
-    def _send(self, method: str, *path: str, **request: Any) -> httpx.Response:
-        response = self._http.request(method, "/".join(["v1", *(quote(p, safe="@") for p in path)]), **request)
+    def _send(self, method: str, *path: str, stream: bool = False, **request: Any) -> httpx.Response:
+        url = "/".join(["v1", *(quote(p, safe="@") for p in path)])
+        response = self._http.send(self._http.build_request(method, url, **request), stream=stream)
         if response.is_success:
             return response
         try:
-            problem = Problem.model_validate_json(response.content)
+            problem = Problem.model_validate_json(response.read())
         except ValidationError:  # a proxy's own page
             problem = Problem.of("http-error", f"{response.url} answered {response.status_code}.", response.status_code)
         raise GatewayError(problem)
@@ -263,6 +277,15 @@ class Client:
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _asking(keywords: Mapping[str, Any], **headers: str | None) -> dict[str, Any]:
+    """The query and the headers of a request for readings."""
+    judging = {name: value for name, value in keywords.items() if name != "idempotency_key"}
+    return {
+        "params": _given(judging),
+        "headers": _given({**_WAIT, "Idempotency-Key": keywords.get("idempotency_key"), **headers}),
+    }
 
 
 def _body(case: Sequence[Upload | Mapping[str, Value]], fields: Mapping[str, Any]) -> dict[str, Any]:

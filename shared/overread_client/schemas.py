@@ -70,6 +70,7 @@ class About(Request):
 
     source: Text | None = Field(None, description="What to call it. By default, its file's name.")
     patient: Text | None = Field(None, examples=["P-1042"])
+    order: Text | None = Field(None, description="The caller's order or accession number.", examples=["A-77310"])
     attributes: dict[str, Cell] = Field({}, examples=[{"age": 61, "site": "north"}])
 
 
@@ -117,6 +118,7 @@ class Case(BaseModel):
     key: str | None = None
     excluded: bool = False
     patient: str | None
+    order: str | None = None
     attributes: dict[str, Value]
     measurements: dict[str, Value]
     missing: dict[str, str] = Field(description="Why a measurement is null.")
@@ -247,6 +249,7 @@ class Reading(results.Reading):
     state: State | None = Field(None, description="Null in a receipt.")
     review: Review | None = Field(None, description="The latest.")
     patient: str | None = None
+    order: str | None = None
     attributes: dict[str, Value]
     created: datetime
 

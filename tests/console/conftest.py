@@ -14,7 +14,7 @@ expect.set_options(timeout=60_000)
 def browser(tmp_path_factory):
     """Chromium, whose camera plays a film: two people for three seconds, and then one."""
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium: run .ci/browser")
+        pytest.skip("needs Chromium: run .ci/packages")
     film = tmp_path_factory.mktemp("camera") / "booth.mjpeg"
     film.write_bytes(jpeg(scene(0, 1)) * 90 + jpeg(scene(2)) * 600)
     camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]

@@ -48,4 +48,7 @@ def test_readings_of_revision_2_can_be_found_in_the_worklist(kind, tmp_path):
     record.close()
     assert ({row.id: row.state for row in readings}, excluded) == ({state: state for state in READINGS}, False)
     assert {(row.patient_key, row.source_key) for row in readings} == {("ä-1".encode(), b"strasse.jpg")}
-    assert search_keys("Ä-1", "ward\\Straße.JPG") == {"patient_key": "ä-1".encode(), "source_key": b"strasse.jpg"}
+    assert search_keys("Ä-1", "ward\\Straße.JPG").items() >= {
+        ("patient_key", "ä-1".encode()),
+        ("source_key", b"strasse.jpg"),
+    }

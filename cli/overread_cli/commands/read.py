@@ -24,6 +24,8 @@ from overread_client.schemas import Reading
 @click.option("--prevalence", type=float, help="The positive class's share among the patients read.")
 @click.option("--local", is_flag=True, help="Measure on this machine, and send only the numbers.")
 @click.option("--evidence", metavar="DIR", type=Path, help="Save each reading's evidence and its pictures here.")
+@click.option("--patient", metavar="ID", help="Whose files these are, to find the readings by.")
+@click.option("--order", metavar="ID", help="Your order or accession number, likewise.")
 @arguments.attributes
 @arguments.together
 @arguments.as_json
@@ -32,6 +34,8 @@ def read(
     paths: Sequence[str],
     local: bool,
     evidence: Path | None,
+    patient: str | None,
+    order: str | None,
     attributes: dict[str, str],
     together: bool,
     as_json: bool,
@@ -43,7 +47,9 @@ def read(
     warnings: dict[str, None] = {}
     # On a terminal, the readings themselves show the progress.
     with Connection() as gateway, progress(quiet=sys.stdout.isatty()) as show:
-        for reading in read_paths(gateway, name, paths, judging, show, Sending(attributes, together, local)):
+        for reading in read_paths(
+            gateway, name, paths, judging, show, Sending(attributes, together, local, patient, order)
+        ):
             complete &= reading.status == "done"
             warnings |= dict.fromkeys(reading.warnings)
             click.echo(reading.model_dump_json()) if as_json else say(describe_reading(reading))

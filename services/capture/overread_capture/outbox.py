@@ -129,4 +129,4 @@ def _post(client: Client, parcel: Parcel) -> Case | Reading:
     about = {"source": f"visit {parcel.visit}", "patient": parcel.patient, "attributes": parcel.attributes}
     if parcel.cohort:
         return client.add_case(parcel.cohort, *files, label=parcel.label, key=parcel.visit, **about)
-    return client.start_reading(parcel.model, *files, **about)
+    return client.start_reading(parcel.model, *files, idempotency_key=parcel.visit, **about)

@@ -68,6 +68,7 @@ def as_case(about: About, default_source: str) -> Case:
         source=about.source or default_source,
         measurements=_values(about.measurements) if isinstance(about, Row) else {},
         patient=about.patient,
+        order=about.order,
         attributes=_values(about.attributes),
     )
 

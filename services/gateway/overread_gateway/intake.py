@@ -24,6 +24,7 @@ def case_row(case_id: str, modality: str, case: Case, status: str = "done") -> d
         "modality": modality,
         "source": case.source,
         "patient": case.patient,
+        "order": case.order,
         "attributes": dict(case.attributes),
         "measurements": dict(case.measurements),
         "status": status,

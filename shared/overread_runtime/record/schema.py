@@ -20,10 +20,11 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    text,
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "6"
+REVISION = "7"
 
 
 class Text(TypeDecorator[str]):
@@ -62,6 +63,12 @@ def _id() -> Column[str]:
 def _revision() -> Column[int]:
     """Of the case's annotations. 0 is the case as it came."""
     return _needed("revision", Integer, server_default="0")
+
+
+def _sparse_index(*columns: str, on: str, unique: bool = False) -> Index:
+    """Rows that leave `on` empty cost nothing."""
+    given = text(f"{on} IS NOT NULL")
+    return Index(None, *columns, unique=unique, sqlite_where=given, postgresql_where=given)
 
 
 metadata = MetaData(
@@ -144,6 +151,7 @@ cases = Table(
     Column("signature", Text),  # the blocks that it was last asked to have
     Column("problem", Json),
     _revision(),  # the latest, which its measurements, status and problem describe
+    Column("order", Text),
 )  # fmt: skip
 
 # A revision's files are the case's artifacts of the kind `annotation` with its number.
@@ -225,6 +233,11 @@ readings = Table(
     Column("review", Json),  # the latest
     Column("patient_key", LargeBinary),
     Column("source_key", LargeBinary),
+    Column("order_key", LargeBinary),
+    Column("request_key", LargeBinary),  # of its request's Idempotency-Key, and its place in that request
+    Column("request_digest", LargeBinary),
+    _sparse_index("request_key", on="request_key", unique=True),
+    _sparse_index("model_id", "order_key", "id", on="order_key"),
     Index(None, "model_id", "state", "id"),
     Index(None, "model_id", "patient_key", "id"),
     Index(None, "model_id", "source_key", "id"),

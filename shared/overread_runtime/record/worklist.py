@@ -17,6 +17,10 @@ def search_key(text: str) -> bytes:
     return text.strip().casefold().encode(errors="replace")[:_KEY_BYTES]
 
 
-def search_keys(patient: str | None, source: str) -> dict[str, bytes | None]:
+def search_keys(patient: str | None, source: str, order: str | None = None) -> dict[str, bytes | None]:
     name = source.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    return {"patient_key": search_key(patient) if patient else None, "source_key": search_key(name)}
+    return {
+        "patient_key": search_key(patient) if patient else None,
+        "order_key": search_key(order) if order else None,
+        "source_key": search_key(name),
+    }

@@ -60,7 +60,12 @@ def add_files(gateway: Context, name: str, about: s.Membership, uploads: Sequenc
             if checksums != [file.sha256 for file in stored]:
                 raise Conflict(f"The key {about.key!r} belongs to a case with other files. Use a new key.")
             _relabel(db, cohort.id, case_id, about.label)
-            details = {"source": case.source, "patient": case.patient, "attributes": case.attributes}
+            details = {
+                "source": case.source,
+                "patient": case.patient,
+                "order": case.order,
+                "attributes": case.attributes,
+            }
             _describe_again(db, case_id, details)
         else:
             case_id = intake.add_case(db, modality, options, case, stored)
@@ -151,7 +156,7 @@ def _relabel(db: Connection, cohort_id: str, case_id: str, label: str | None) ->
 
 def _describe_again(db: Connection, case_id: str, details: dict[str, Any]) -> None:
     db.execute(update(cases).where(cases.c.id == case_id).values(details))
-    keys = search_keys(details["patient"], details["source"])
+    keys = search_keys(details["patient"], details["source"], details["order"])
     db.execute(update(readings).where(readings.c.case_id == case_id).values(keys))
 
 

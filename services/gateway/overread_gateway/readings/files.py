@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from sqlalchemy import Connection, insert
+from sqlalchemy.exc import IntegrityError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
@@ -16,6 +17,7 @@ from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context
 from overread_gateway.models.queries import Version
 from overread_gateway.readings.queries import Json, find_reading
+from overread_gateway.readings.repeats import Once, Overtaken, mark
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import new_id, readings
 from overread_runtime.record.worklist import search_keys
@@ -29,40 +31,44 @@ def accept(
     version: Version,
     judging: Judging,
     cases: Sequence[tuple[Case, Sequence[UploadFile]]],
+    once: Once | None = None,
 ) -> list[str]:
     """Store and queue each case, and give the ids of their readings."""
     model = gateway.shelf.model(version.id)
     lane = "quick" if model.modality.quick and len(cases) <= _QUICK_BATCH else "slow"
     uploads = [upload for _, its_uploads in cases for upload in its_uploads]
-    ids, tickets = [], []
+    ids, tickets = list[str](), []
     with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:
         files = iter(stored)
         for case, its_uploads in cases:
             case_id = intake.add_case(db, model.modality, model.options, case, list(islice(files, len(its_uploads))))
-            ids.append(add_reading(db, case_id, version, judging))
+            ids.append(add_reading(db, case_id, version, judging, once and once.after(len(ids))))
             tickets.append(intake.ask_to_measure(db, case_id, model.options, lane, ids[-1]))
     gateway.queues.send(tickets)
     return ids
 
 
-def accept_again(gateway: Context, version: Version, judging: Judging, case_id: str) -> str:
+def accept_again(gateway: Context, version: Version, judging: Judging, case_id: str, once: Once | None) -> str:
     """Queue a stored case as it is annotated now, and give the id of its new reading."""
     model = gateway.shelf.model(version.id)
     with gateway.record.write() as db:
         case = find_case(db, case_id, lock=True)
-        reading_id = add_reading(db, case_id, version, judging, case.revision)
+        reading_id = add_reading(db, case_id, version, judging, once)
         lane = "quick" if model.modality.quick else "slow"
         ticket = intake.ask_again(db, case_id, model.modality, model.options, lane, case.revision, reading_id)
     gateway.queues.send([ticket])
     return reading_id
 
 
-def add_reading(db: Connection, case_id: str, version: Version, judging: Judging, revision: int = 0) -> str:
+def add_reading(db: Connection, case_id: str, version: Version, judging: Judging, once: Once | None = None) -> str:
+    """Of the case's latest revision."""
     case = find_case(db, case_id)
-    links = {"case_id": case_id, "revision": revision, "model_id": version.id, **search_keys(case.patient, case.source)}
-    db.execute(
-        insert(readings), {"id": (new := new_id()), **links, "judging": judging.model_dump(), "status": "queued"}
-    )
+    links = {"id": (new := new_id()), "case_id": case_id, "revision": case.revision, "model_id": version.id}
+    keys = search_keys(case.patient, case.source, case.order) | mark(once, 0)
+    try:
+        db.execute(insert(readings), {**links, **keys, "judging": judging.model_dump(), "status": "queued"})
+    except IntegrityError as error:
+        raise Overtaken("The case or its model changed meanwhile. Try again.") from error
     return new
 
 

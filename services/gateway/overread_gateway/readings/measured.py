@@ -16,18 +16,21 @@ from overread_gateway import intake
 from overread_gateway.context import Context
 from overread_gateway.models.queries import Version
 from overread_gateway.readings.files import add_reading
+from overread_gateway.readings.repeats import Once
 from overread_runtime import blocks
 from overread_runtime.record.database import Conflict
 
 
-def accept(gateway: Context, version: Version, judging: Judging, case: Case, pipeline: str, packed: bytes) -> str:
+def accept(
+    gateway: Context, version: Version, judging: Judging, case: Case, pipeline: str, packed: bytes, once: Once | None
+) -> str:
     """Store and queue the case, and give the id of its reading."""
     model = gateway.shelf.model(version.id)
     _check_pipeline(version, model, pipeline)
     contents = [(name, blocks.pack({name: block})) for name, block in _unpacked(model, packed).items()]
     with intake.stored(gateway.store, "block", contents, model.block_keys) as stored, gateway.record.write() as db:
         case_id = intake.add_case(db, model.modality, model.options, case, stored)
-        reading_id = add_reading(db, case_id, version, judging)
+        reading_id = add_reading(db, case_id, version, judging, once)
         ticket = intake.ask_to_measure(db, case_id, model.options, "quick", reading_id, stage="features")
     gateway.queues.send([ticket])
     return reading_id

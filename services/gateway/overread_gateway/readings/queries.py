@@ -14,7 +14,7 @@ from overread_runtime.record.schema import cases, created, models, readings
 Json = dict[str, Any]
 
 READINGS = select(
-    readings, cases.c.source, cases.c.patient, cases.c.attributes, models.c.name, models.c.version
+    readings, cases.c.source, cases.c.patient, cases.c.order, cases.c.attributes, models.c.name, models.c.version
 ).select_from(readings.join(cases).join(models))
 _BY_ID = READINGS.where(readings.c.id == bindparam("id"))
 _BLANK = results.Reading(source="", status="queued").model_dump()
@@ -34,6 +34,7 @@ def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> 
         "state": reading["state"],
         "review": reading.get("review"),
         "patient": case["patient"],
+        "order": case["order"],
         "attributes": case["attributes"],
         "created": datetime.fromtimestamp(created(reading["id"]), UTC),
     }

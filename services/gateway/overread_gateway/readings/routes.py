@@ -1,17 +1,19 @@
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
 
 from overread.cases import Case
 from overread.errors import Rejected, WrongCall
 from overread.model import Model
 from overread.plan import Judging
 from overread.results import Evidence
-from overread.tables.cells import as_text
-from overread.tables.columns import column_values
 from overread.tables.rows import rows_to_read
 from overread_client import schemas as s
 from overread_gateway import bodies
@@ -24,14 +26,21 @@ from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files, measured
 from overread_gateway.readings.evidence import find_evidence
 from overread_gateway.readings.queries import Json, receipt
+from overread_gateway.readings.repeats import IdempotencyKey, Once, asked_once, unless_repeated
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.roles import Action
 
 MAX_TABLE_ROWS = 250_000  # their readings are about half a gigabyte of JSON
+LINES = "application/x-ndjson"
+
+
+async def _repeatable(idempotency_key: IdempotencyKey = "") -> None:
+    """Puts the header in the OpenAPI document. `asked_once` reads it."""
+
 
 router = APIRouter(tags=["readings"])
-ASK, VIEW = [authorize(Action.REQUEST_READINGS)], [authorize(Action.VIEW_READINGS)]
+ASK, VIEW = [authorize(Action.REQUEST_READINGS), Depends(_repeatable)], [authorize(Action.VIEW_READINGS)]
 Judged = Annotated[Judging, Query()]
 
 
@@ -50,24 +59,30 @@ async def read_case(
     name: ModelName, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
 ) -> Response:
     """Read one case: its files, a row as JSON, or a table that has one row."""
-    version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     if not bodies.is_form(request):
-        row = await bodies.json_body(request, s.Row)
-        done = await gateway.rows.read(version, judging, [bodies.as_case(row, _row_name(row, model, 1))])
-        return _respond(request, done, prefer)
+        return await read_row(name, gateway, request, judging, prefer)
+    version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     async with bodies.form_body(request, s.About) as (about, uploads):
-        case = bodies.as_case(about, bodies.name_of(uploads[0]))
+        case, once = bodies.as_case(about, bodies.name_of(uploads[0])), await _once(request, about, uploads)
         if model.columns:
             table = await bodies.in_memory(uploads[0])
             entry, *others = await run_in_threadpool(rows_to_read, table, model.summary.id_column)
             if others or len(uploads) > 1:
                 raise WrongCall(f"{table.name} is more than one row. Send it to {request.url.path}/batch.")
             if isinstance(entry, Case):
-                known = {"patient": case.patient or entry.patient, "attributes": case.attributes}
+                known = {"patient": case.patient or entry.patient, "order": case.order, "attributes": case.attributes}
                 entry = replace(entry, source=about.source or entry.source, **known)  # type: ignore[arg-type]
-            return _respond(request, await gateway.rows.read(version, judging, [entry]), prefer)
-        ids = await run_in_threadpool(files.accept, gateway, version, judging, [(case, uploads)])
-    return _respond(request, await files.finished(gateway, ids, wait_s(prefer) or 0), prefer)
+            return _respond(request, await gateway.rows.read(version, judging, [entry], once), prefer)
+        done = await _queued(
+            gateway, once, prefer, lambda: files.accept(gateway, version, judging, [(case, uploads)], once)
+        )
+    return _respond(request, done, prefer)
+
+
+async def read_row(name: str, gateway: Context, request: Request, judging: Judging, prefer: str) -> Response:
+    case = bodies.as_case(await bodies.json_body(request, s.Row), "")
+    once = asked_once(request, await request.body())
+    return _respond(request, await gateway.rows.read(name, judging, [case], once), prefer)
 
 
 @router.post(
@@ -80,25 +95,41 @@ async def read_case(
 async def read_batch(
     name: ModelName, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
 ) -> Response:
-    """Read many cases: rows as JSON, the rows of tables, or files that are each a case."""
+    """Read many cases: rows as JSON, the rows of tables, or files that are each a case.
+
+    With `Accept: application/x-ndjson`, the readings of tables come one a line as they are stored, however many.
+    """
     version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     if not bodies.is_form(request):
-        rows = (await bodies.json_body(request, s.Rows)).rows
-        entries = [bodies.as_case(row, _row_name(row, model, number)) for number, row in enumerate(rows, 1)]
-        return _respond(request, await gateway.rows.read(version, judging, entries), prefer, batch=True)
-    async with bodies.form_body(request, s.Request) as (_, uploads):
-        if model.columns:
-            done: list[Json] = []
-            for upload in uploads:
-                table = await run_in_threadpool(rows_to_read, await bodies.in_memory(upload), model.summary.id_column)
-                if len(done) + len(table) > MAX_TABLE_ROWS:
-                    cause = f"it has more than {MAX_TABLE_ROWS:,} rows to read at once. Split it."
-                    table = [Rejected(bodies.name_of(upload), "too-large", cause)]
-                done += await gateway.rows.read(version, judging, table)
+        entries = [bodies.as_case(row, "") for row in (await bodies.json_body(request, s.Rows)).rows]
+        once = asked_once(request, await request.body())
+        return _respond(request, await gateway.rows.read(version, judging, entries, once), prefer, batch=True)
+    async with bodies.form_body(request, s.Request) as (about, uploads):
+        once = await _once(request, about, uploads)
+        if not model.columns:
+            each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
+            done = await _queued(
+                gateway, once, prefer, lambda: files.accept(gateway, version, judging, each, once), len(each)
+            )
             return _respond(request, done, prefer, batch=True)
-        each = [(Case(bodies.name_of(upload)), [upload]) for upload in uploads]
-        ids = await run_in_threadpool(files.accept, gateway, version, judging, each)
-    return _respond(request, await files.finished(gateway, ids, wait_s(prefer) or 0), prefer, batch=True)
+        tables = [await bodies.in_memory(upload) for upload in uploads]
+    streamed = LINES in request.headers.get("accept", "")
+
+    async def pieces() -> AsyncIterator[list[Json]]:
+        count = 0
+        while tables:
+            file_name = tables[0].name
+            rows = await run_in_threadpool(rows_to_read, tables.pop(0), model.summary.id_column)
+            if count + len(rows) > MAX_TABLE_ROWS and not streamed:
+                cause = f"it has more than {MAX_TABLE_ROWS:,} rows to read at once. Split it, or accept {LINES}."
+                rows = [Rejected(file_name, "too-large", cause)]
+            async for some in gateway.rows.pieces(version, judging, rows, once and once.after(count)):
+                yield some
+            count += len(rows)
+
+    if streamed:
+        return await _stream(request, pieces())
+    return _respond(request, [reading async for some in pieces() for reading in some], prefer, batch=True)
 
 
 @router.post(
@@ -118,9 +149,10 @@ async def read_measured(
     async with bodies.form_body(request, s.Measured) as (about, uploads):
         if len(uploads) > 1:
             raise WrongCall("Send all blocks of the case in one file.")
-        case, packed = bodies.as_case(about, bodies.name_of(uploads[0])), await uploads[0].read()
-    reading_id = await run_in_threadpool(measured.accept, gateway, version, judging, case, about.pipeline, packed)
-    return _respond(request, await files.finished(gateway, [reading_id], wait_s(prefer) or 0), prefer)
+        case, once = bodies.as_case(about, bodies.name_of(uploads[0])), await _once(request, about, uploads)
+        given = (case, about.pipeline, await uploads[0].read(), once)
+    done = await _queued(gateway, once, prefer, lambda: [measured.accept(gateway, version, judging, *given)])
+    return _respond(request, done, prefer)
 
 
 @router.post(
@@ -143,11 +175,13 @@ async def read_again(
     model.judging(judging)
     if case.modality != model.summary.modality:
         raise WrongCall(f"{version.label} is a {model.summary.modality} model, and this is a {case.modality} case.")
+    once = await _once(request, body)
     if model.columns:
-        row = Case(case.source, measurements=case.measurements, patient=case.patient, attributes=case.attributes)
-        return _respond(request, await gateway.rows.read(version, judging, [row]), prefer)
-    reading_id = await run_in_threadpool(files.accept_again, gateway, version, judging, id)
-    return _respond(request, await files.finished(gateway, [reading_id], wait_s(prefer) or 0), prefer)
+        known = {"patient": case.patient, "order": case.order, "attributes": case.attributes}
+        row = Case(case.source, measurements=case.measurements, **known)
+        return _respond(request, await gateway.rows.read(version, judging, [row], once), prefer)
+    done = await _queued(gateway, once, prefer, lambda: [files.accept_again(gateway, version, judging, id, once)])
+    return _respond(request, done, prefer)
 
 
 @router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)
@@ -172,16 +206,38 @@ def _find(gateway: Context, name: str, request: Request, judging: Judging) -> tu
     return version, model
 
 
-def _row_name(row: s.Row, model: Model, number: int) -> str:
-    [[its_id]] = column_values([row.measurements], (model.summary.id_column or "",))
-    return str(number) if its_id is None else as_text(its_id)
+async def _once(request: Request, fields: BaseModel, uploads: Sequence[UploadFile] = ()) -> Once | None:
+    return await run_in_threadpool(asked_once, request, to_json(fields), uploads)
+
+
+async def _queued(
+    gateway: Context, once: Once | None, prefer: str, accept: Callable[[], list[str]], count: int = 1
+) -> list[Json]:
+    ids = await run_in_threadpool(unless_repeated, gateway.record, once, count, accept)
+    return await files.finished(gateway, ids, wait_s(prefer) or 0)
+
+
+def _as_seen(request: Request, done: list[Json]) -> list[Json]:
+    return done if may(request, Action.VIEW_READINGS) else [receipt(reading) for reading in done]
 
 
 def _respond(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
     answered = wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
-    if not may(request, Action.VIEW_READINGS):
-        done = [receipt(reading) for reading in done]
+    done = _as_seen(request, done)
     headers = {} if batch else {"Location": f"/v1/readings/{done[0]['id']}"}
     return Response(
         to_json({"items": done} if batch else done[0]), 200 if answered else 202, headers, "application/json"
     )
+
+
+async def _stream(request: Request, pieces: AsyncIterator[list[Json]]) -> Response:
+    """An error before the first piece is a problem like any other. A later one breaks the connection off."""
+    first = await anext(pieces)
+
+    async def lines() -> AsyncIterator[bytes]:
+        some = first
+        while some:
+            yield b"".join([to_json(reading) + b"\n" for reading in _as_seen(request, some)])
+            some = await anext(pieces, [])
+
+    return StreamingResponse(lines(), media_type=LINES)

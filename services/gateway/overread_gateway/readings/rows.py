@@ -1,97 +1,175 @@
 """Rows go straight to classify. Whatever arrived while one batch ran is the next, and is committed once."""
 
 import asyncio
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import SimpleQueue
 
 from sqlalchemy import insert
+from sqlalchemy.exc import IntegrityError
 
 from overread.cases import Case
-from overread.errors import Rejected
+from overread.errors import Rejected, WrongCall
+from overread.model import Model
 from overread.plan import Judging
+from overread.tables.cells import as_text
+from overread.tables.columns import Columns, column_values
 from overread.tables.shifts import Shift, find_shifts, with_shifts
 from overread_gateway.intake import case_row
-from overread_gateway.models.queries import Version
+from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings.queries import Json, as_json
+from overread_gateway.readings.repeats import Once, mark
 from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record
-from overread_runtime.record.database import chunks
 from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
 
 Entry = Case | Rejected
-_Asked = tuple[Version, Judging, tuple[Shift, ...]]  # shifts are those of the table that the rows came in
+
+_PIECE = 1000  # rows of a long table that others may have to wait for
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Waiting:
-    asked: _Asked
+    """`shifts` are those of the table that the rows came in. `done` fills with the readings, by their place."""
+
+    model: str
+    judging: Judging
+    shifts: tuple[Shift, ...]
     entries: Sequence[Entry]
+    start: int
+    once: Once | None
     answer: asyncio.Future[list[Json]]
+    done: dict[int, Json] = field(default_factory=dict)
+    error: Exception | None = None
 
 
 class RowBatcher:
     def __init__(self, record: Record, shelf: Shelf, classifying: Classifying) -> None:
         self._record, self._shelf, self._classifying = record, shelf, classifying
-        self._waiting: deque[_Waiting] = deque()
-        self._arrived = asyncio.Event()
+        self._arrived: SimpleQueue[_Waiting] = SimpleQueue()
 
-    async def read(self, version: Version, judging: Judging, entries: Sequence[Entry]) -> list[Json]:
-        """A finished, durable reading for each entry. A long table lets others in between its pieces."""
-        done, columns = [], self._shelf.model(version.id).columns
-        shifts = await asyncio.to_thread(find_shifts, columns, entries) if columns and len(entries) > 1 else ()
-        for some in chunks(entries):
-            waiting = _Waiting((version, judging, shifts), some, asyncio.get_running_loop().create_future())
-            self._waiting.append(waiting)
-            self._arrived.set()
-            done += await waiting.answer
-        return done
+    async def read(
+        self, model: Version | str, judging: Judging, entries: Sequence[Entry], once: Once | None = None
+    ) -> list[Json]:
+        """A finished, durable reading for each entry. One with no source is named by its id, or by its number.
+
+        A model's name is looked up once for all who asked for it together.
+        """
+        if isinstance(model, str):
+            return await self._ask(model, judging, (), entries, 0, once)
+        return [reading async for some in self.pieces(model, judging, entries, once) for reading in some]
+
+    async def pieces(
+        self, version: Version, judging: Judging, entries: Sequence[Entry], once: Once | None = None
+    ) -> AsyncIterator[list[Json]]:
+        """The readings as they become durable. A long table lets others in between its pieces."""
+
+        def shifted() -> tuple[Shift, ...]:
+            return find_shifts(_columns_of(version, self._shelf.model(version.id)), entries)
+
+        shifts = await asyncio.to_thread(shifted) if len(entries) > 1 else ()
+        for start in range(0, len(entries), _PIECE):
+            some = entries[start : start + _PIECE]
+            yield await self._ask(version.label, judging, shifts, some, start, once and once.after(start))
+
+    def _ask(
+        self,
+        model: str,
+        judging: Judging,
+        shifts: tuple[Shift, ...],
+        entries: Sequence[Entry],
+        start: int,
+        once: Once | None,
+    ) -> asyncio.Future[list[Json]]:
+        answer = asyncio.get_running_loop().create_future()
+        self._arrived.put(_Waiting(model, judging, shifts, entries, start, once, answer))
+        return answer
 
     async def serve(self) -> None:
-        while await self._arrived.wait():
-            self._arrived.clear()
-            while self._waiting:
-                asked = self._waiting[0].asked
-                batch = [each for each in self._waiting if each.asked == asked]
-                self._waiting = deque(each for each in self._waiting if each.asked != asked)
-                await self._answer(asked, batch)
+        threading.Thread(target=self._work, args=[asyncio.get_running_loop()], daemon=True).start()
 
-    async def _answer(self, asked: _Asked, batch: list[_Waiting]) -> None:
+    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+        while True:
+            arrived, batches = [self._arrived.get()], defaultdict(list)
+            arrived += [self._arrived.get() for _ in range(self._arrived.qsize())]
+            for each in arrived:
+                batches[each.model, each.judging, each.shifts].append(each)
+            for batch in batches.values():
+                self._try(batch)
+                with suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(_tell, batch)
+
+    def _try(self, batch: list[_Waiting], again: bool = False) -> None:
         try:
-            done = iter(await asyncio.to_thread(self._read, *asked, [e for each in batch for e in each.entries]))
+            self._read(batch)
         except Exception as error:
             for each in batch:
-                if not each.answer.cancelled():
-                    each.answer.set_exception(error)
-            return
-        for each in batch:
-            its_own = list(islice(done, len(each.entries)))
-            if not each.answer.cancelled():
-                each.answer.set_result(its_own)
+                if isinstance(error, IntegrityError) and not again:  # a request and its repeat have met
+                    self._try([each], again=True)
+                else:
+                    each.error = error
 
-    def _read(
-        self, version: Version, judging: Judging, shifts: Sequence[Shift], entries: Sequence[Entry]
-    ) -> list[Json]:
-        model = self._shelf.model(version.id)
-        assert model.columns is not None
-        X, rejected = model.columns.encode(entries)
+    def _read(self, batch: list[_Waiting]) -> None:
+        with self._record.read() as db:
+            version = find_version(db, batch[0].model)
+            for each in batch:
+                try:
+                    each.done = each.once.earlier(db, len(each.entries)) if each.once else {}
+                except WrongCall as error:
+                    each.error = error
+        unread = [(w, place) for w in batch if not w.error for place in range(len(w.entries)) if place not in w.done]
+        if not unread:
+            return
+        model, judging = self._shelf.model(version.id), batch[0].judging
+        columns = _columns_of(version, model)
+        model.judging(judging)  # refuses what this model cannot honour
+        entries = [_named(each.entries[place], model, each.start + place + 1) for each, place in unread]
+        X, rejected = columns.encode(entries)
         answered = self._classifying.findings(version.id, X, judging) if len(X) else []
-        findings = with_shifts(model.columns, X, answered, shifts)
+        findings = with_shifts(columns, X, answered, batch[0].shifts)
         case_rows, reading_rows, asked = [], [], judging.model_dump()
         ids = zip(new_ids(len(entries)), new_ids(len(entries)), strict=True)
-        for place, (entry, (case_id, reading_id)) in enumerate(zip(entries, ids, strict=True)):
-            status, finding = ("rejected", None) if place in rejected else ("done", next(findings))
+        for index, (entry, (each, place), (case_id, reading_id)) in enumerate(zip(entries, unread, ids, strict=True)):
+            status, finding = ("rejected", None) if index in rejected else ("done", next(findings))
             case = entry if isinstance(entry, Case) else Case(entry.source)
             case_rows.append(case_row(case_id, model.summary.modality, case, status))
             reading_rows.append({
                 "id": reading_id, "case_id": case_id, "model_id": version.id, "judging": asked, "status": status,
-                "finding": finding, "state": state_of(status, finding), **search_keys(case.patient, case.source),
-                "problem": rejected[place].problem.model_dump() if place in rejected else None,
+                "finding": finding, "state": state_of(status, finding),
+                "problem": rejected[index].problem.model_dump() if index in rejected else None,
+                **search_keys(case.patient, case.source, case.order), **mark(each.once, place),
             })  # fmt: skip
         with self._record.write() as db:
             db.execute(insert(cases), case_rows)
             db.execute(insert(readings), reading_rows)
-        return [as_json(reading, case, version.label) for reading, case in zip(reading_rows, case_rows, strict=True)]
+        for (each, place), reading, its_case in zip(unread, reading_rows, case_rows, strict=True):
+            each.done[place] = as_json(reading, its_case, version.label)
+
+
+def _tell(batch: list[_Waiting]) -> None:
+    for each in batch:
+        if each.answer.cancelled():
+            continue
+        if each.error:
+            each.answer.set_exception(each.error)
+        else:
+            each.answer.set_result([each.done[place] for place in range(len(each.entries))])
+
+
+def _columns_of(version: Version, model: Model) -> Columns:
+    if model.columns is None:
+        raise WrongCall(f"{version.label} is a {model.summary.modality} model. Send it a multipart `file`.")
+    return model.columns
+
+
+def _named(entry: Entry, model: Model, number: int) -> Entry:
+    if entry.source or isinstance(entry, Rejected):
+        return entry
+    [[its_id]] = column_values([entry.measurements], (model.summary.id_column or "",))
+    source = str(number) if its_id is None else as_text(its_id)
+    return Case(source, (), entry.measurements, None, entry.patient, entry.attributes, order=entry.order)

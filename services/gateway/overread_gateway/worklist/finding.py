@@ -7,9 +7,9 @@ and merges these runs.
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
-from sqlalchemy import CompoundSelect, Connection, Select, bindparam, or_, select, tuple_, union_all
+from sqlalchemy import CompoundSelect, Connection, Select, bindparam, cast, or_, select, tuple_, union_all
 
 from overread.errors import WrongCall
 from overread_client.schemas import State
@@ -19,7 +19,7 @@ from overread_runtime.record.worklist import search_key
 
 STATES: tuple[str, ...] = get_args(State)
 
-_Walk = Literal["state", "patient", "patient_key", "source_key"]  # one state or patient by id, or a range of keys
+_KEYS: tuple[str, ...] = ("patient_key", "order_key", "source_key")  # in the order in which a search tries them
 _AT_ONCE = 100  # SQLite joins up to 500 queries into one
 
 
@@ -39,39 +39,38 @@ def listed(
     cursor: str | None,
     count: int,
     newest: bool,
-    patient: str | None = None,
+    whose: Mapping[str, str] | None = None,
 ) -> list[str]:
-    """The ids after `cursor`."""
+    """The ids after `cursor`. `whose` may hold an `order`, a `patient` or both, as they are spelt."""
     after = {"cursor": cursor or ("g" if newest else "")}  # ids are hexadecimal
-    if patient is None:
+    if not whose:
         return _first(db, "state", newest, list(product(versions, set(states))), after, count)
-    whose = {"patient": patient, "key": search_key(patient), "states": list(states)}
-    return _first(db, "patient", newest, [(each, "") for each in versions], after | whose, count)
+    walk = "order" if "order" in whose else "patient"
+    bounds = {"patient": None, **whose, "key": search_key(whose[walk]), "states": list(states)}
+    return _first(db, walk, newest, [(each, "") for each in versions], after | bounds, count)
 
 
 def searched(
     db: Connection, text: str, versions: Sequence[str], states: Sequence[str], cursor: str | None, count: int
 ) -> list[str]:
-    """Readings whose patient's id starts so, in the order of those ids; then those whose file's name does."""
+    """Readings whose patient's id starts so, in the order of those ids; then likewise by order, and by file name."""
     start = search_key(text)
-
-    def first(walk: _Walk, most: int, key: bytes = start, after: str = "") -> list[str]:
-        bounds = {"start": start, "end": start + b"\xff", "key": key, "cursor": after}  # no UTF-8 has that byte
-        return _first(db, walk, False, [(each, "") for each in versions], bounds | {"states": list(states)}, most)
-
-    if cursor is None:
-        ids = first("patient_key", count)
-    elif (last := db.execute(select(readings).where(readings.c.id == cursor)).first()) is None:
-        raise WrongCall("The cursor's reading is gone. Search again from the start.")
-    elif (last.patient_key or b"").startswith(start):
-        ids = first("patient_key", count, last.patient_key, cursor)
-    else:
-        return first("source_key", count, max(last.source_key, start), cursor)
-    return ids + first("source_key", count - len(ids)) if len(ids) < count else ids
+    bounds = {"start": start, "end": start + b"\xff", "states": list(states)}  # no UTF-8 has that byte
+    walks, after, ids = _KEYS, {"key": start, "cursor": ""}, list[str]()
+    if cursor is not None:
+        if (last := db.execute(select(readings).where(readings.c.id == cursor)).first()) is None:
+            raise WrongCall("The cursor's reading is gone. Search again from the start.")
+        walks = _KEYS[next((n for n, key in enumerate(_KEYS) if (last._mapping[key] or b"").startswith(start)), -1) :]
+        after = {"key": max(last._mapping[walks[0]], start), "cursor": cursor}
+    for walk in walks:
+        if len(ids) < count:
+            ids += _first(db, walk, False, [(each, "") for each in versions], bounds | after, count - len(ids))
+        after = {"key": start, "cursor": ""}
+    return ids
 
 
 def _first(
-    db: Connection, walk: _Walk, newest: bool, runs: Sequence[tuple[str, str]], bounds: Mapping[str, object], count: int
+    db: Connection, walk: str, newest: bool, runs: Sequence[tuple[str, str]], bounds: Mapping[str, object], count: int
 ) -> list[str]:
     found: list[tuple[Any, ...]] = []
     for some in (runs[start : start + _AT_ONCE] for start in range(0, len(runs), _AT_ONCE)):
@@ -81,7 +80,7 @@ def _first(
 
 
 @lru_cache
-def _merged(walk: _Walk, newest: bool, runs: int) -> CompoundSelect[*tuple[Any, ...]]:
+def _merged(walk: str, newest: bool, runs: int) -> CompoundSelect[*tuple[Any, ...]]:
     def first_of(query: Any) -> Any:
         columns = (each.desc() if newest else each for each in query.selected_columns)
         return query.order_by(*columns).limit(bindparam("count"))
@@ -91,19 +90,22 @@ def _merged(walk: _Walk, newest: bool, runs: int) -> CompoundSelect[*tuple[Any, 
     return merged
 
 
-def _run(walk: _Walk, newest: bool, number: int) -> Select[*tuple[Any, ...]]:
-    """What to sort by, the id last, for the readings after the cursor."""
-    cursor, patient = bindparam("cursor", type_=readings.c.id.type), readings.c.patient_key
-    start, end, last = (bindparam(name, type_=patient.type) for name in ("start", "end", "key"))
+def _run(walk: str, newest: bool, number: int) -> Select[*tuple[Any, ...]]:
+    """What to sort by, the id last, after the cursor. A walk is one state, patient or order, or a range of keys."""
+    cursor = bindparam("cursor", type_=readings.c.id.type)
+    start, end, last = (bindparam(name, type_=readings.c.patient_key.type) for name in ("start", "end", "key"))
     by_id = select(readings.c.id).where(readings.c.id < cursor if newest else readings.c.id > cursor)
     if walk == "state":
         return by_id.where(readings.c.state == bindparam(f"s{number}"))
     # As an expression or a subquery, a filter cannot tempt the planner away from the index that has the order.
     in_state = readings.c.state.concat("").in_(bindparam("states", expanding=True))
-    if walk == "patient":
-        as_spelt = select(cases.c.patient).where(cases.c.id == readings.c.case_id).scalar_subquery()
-        return by_id.where(patient == last, as_spelt == bindparam("patient"), in_state)
+    if walk in ("patient", "order"):
+        patient = cast(bindparam("patient", type_=cases.c.patient.type), cases.c.patient.type)
+        as_spelt = (cases.c[walk] == bindparam(walk), patient.is_(None) | (cases.c.patient == patient))
+        its_case = select(cases.c.id).where(cases.c.id == readings.c.case_id, *as_spelt).scalar_subquery()
+        return by_id.where(readings.c[f"{walk}_key"] == last, its_case.is_not(None), in_state)
     key = readings.c[walk]
     rest = tuple_(key, readings.c.id) > tuple_(last, cursor)
-    query = select(key, readings.c.id).where(key >= last, key < end, rest, in_state)
-    return query if walk == "patient_key" else query.where(or_(patient.is_(None), patient < start, patient >= end))
+    tried = (readings.c[name] for name in _KEYS[: _KEYS.index(walk)])
+    not_found_yet = (or_(each.is_(None), each < start, each >= end) for each in tried)
+    return select(key, readings.c.id).where(key >= last, key < end, rest, in_state, *not_found_yet)

@@ -19,7 +19,7 @@ from overread_runtime.roles import Action
 router = APIRouter(tags=["worklist"])
 VIEW, REVIEW = [authorize(Action.VIEW_READINGS)], [authorize(Action.REVIEW), authorize(Action.ADD_CASES)]
 
-Search = Annotated[str, Query(max_length=200, description="The start of a patient's id or a file's name, in any case.")]
+Search = Annotated[str, Query(max_length=200, description="The start of a patient's id, an order or a file's name.")]
 
 
 @router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
@@ -28,18 +28,20 @@ def list_readings(
     paging: Paged,
     model: str | None = None,
     patient: str | None = None,
+    order: str | None = None,
     state: Annotated[list[s.State] | None, Query()] = None,
     search: Search = "",
 ) -> Any:
     """`model` is a name for all its versions, or `name@2`. A search's results are in the order of what matched."""
+    whose = {name: value for name, value in (("patient", patient), ("order", order)) if value is not None}
     with gateway.record.read() as db:
-        if model is None and patient is None and not state and not search.strip():
+        if model is None and not whose and not state and not search.strip():
             return paging.page(db, READINGS, present_readings)
         versions, states = finding.versions_of(db, model), state or finding.STATES
-        if search.strip() and patient is None:
+        if search.strip() and not whose:
             ids = finding.searched(db, search, versions, states, paging.cursor, paging.limit + 1)
         else:
-            ids = finding.listed(db, versions, states, paging.cursor, paging.limit + 1, paging.newest, patient)
+            ids = finding.listed(db, versions, states, paging.cursor, paging.limit + 1, paging.newest, whose)
         rows = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
         return paging.of([rows[each] for each in ids], present_readings)
 

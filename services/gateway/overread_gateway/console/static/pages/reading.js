@@ -33,7 +33,7 @@ export default async function readingPage({ name, signal }) {
   const reading = await get(address, {}, { wait: 1, signal });
   const state = h("span", stateBadge(reading));
   const title = heading(h("h1", { "data-title": "Reading" }, nameOf(reading), " ", state),
-    dotted(reading.patient && reading.patient !== reading.source && fileName(reading.source), link(path`/models/${reading.model}`, reading.model), moment(reading.created)),
+    dotted(reading.patient && reading.patient !== reading.source && fileName(reading.source), reading.order && `order ${reading.order}`, link(path`/models/${reading.model}`, reading.model), moment(reading.created)),
     reading.state !== "waiting" && h("button", { onclick: () => print() }, "Print"), linkButton(path`/new?model=${modelName(reading)}`, "Read another"));
   if (reading.state === "waiting") {
     poll(signal, 100, async () => (await get(address, {}, { wait: WAIT_S, signal })).state !== "waiting" && redraw());

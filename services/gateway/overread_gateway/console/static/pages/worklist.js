@@ -64,7 +64,7 @@ export default async function worklist({ query, signal }) {
     newest: true, limit: PAGE, cursor, model: filters.model, search: filters.search, state: filters.search ? [] : VIEWS.get(filters.view)[1],
   });
   const list = paged(fetchPage, (readings) => {
-    if (!readings.length && filters.search) return empty("Nothing found", "No patient's id or file's name starts like that.");
+    if (!readings.length && filters.search) return empty("Nothing found", "No patient's id, order or file's name starts like that.");
     if (!readings.length) return empty(filters.view === "open" ? "Nothing to review" : "No such readings", "New readings appear here by themselves.");
     return table("Readings", [
       ["Patient or case", (each) => [link(`/readings/${each.id}`, nameOf(each)), each.patient && each.patient !== each.source && h("p.hint", fileName(each.source))]],
