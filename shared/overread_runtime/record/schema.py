@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "7"
+REVISION = "8"
 
 
 class Text(TypeDecorator[str]):
@@ -264,6 +264,7 @@ jobs = Table(
     Column("model_id", ForeignKey("models.id")),
     Column("snapshot_id", SqlText),
     Column("options", Json),
+    Column("trace", SqlText),  # the W3C traceparent of what asked for it, while tracing is on
     Column("idempotency_key", Text, unique=True),
     Column("progress", Json),
     Column("result", Json),
