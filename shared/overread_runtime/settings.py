@@ -14,6 +14,12 @@ class Settings(BaseSettings):
     classify_addresses: dict[str, str] = {}  # by kind of classifier
     capture_address: str = "127.0.0.1:8752"
     gateway_url: str = "http://127.0.0.1:8750"  # where capture sends its photos
+    queue_limit: int = Field(10_000, gt=0)  # unfinished cases of one kind, beyond which new ones get 429
+    quick_limit_s: float = Field(60, gt=0)  # a job that takes longer in a quick lane moves to the slow one
+    job_limit_s: float = Field(1800, gt=0)  # one step of one case counts as hung after so long
+    training_limit_s: float = Field(4 * 3600, gt=0)  # and so does a training that shows no progress
+    worker_memory_mb: int | None = Field(None, ge=512)  # by default, four fifths of the machine's
+    disk_reserve_mb: int = Field(256, ge=0)  # uploads leave so much of the home's disk free, or a tenth of a small one
     sign_in_idle_s: float = Field(30 * 60, gt=0)  # a sign-in ends after so long without its person
     sign_in_longest_s: float = Field(12 * 3600, gt=0)  # and after so long in any case
     tls_cert: str | None = None  # a PEM file. With it, the gateway, classify and capture serve only TLS

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "8"
+REVISION = "9"
 
 
 class Text(TypeDecorator[str]):
@@ -257,6 +257,7 @@ jobs = Table(
     _needed("lane", Text),
     _needed("status", Text, index=True),  # a reading's statuses, and `waiting` for cases to be measured
     _needed("attempt", Integer, default=0),
+    _needed("setbacks", Integer, server_default="0"),  # attempts that broke off, outages aside
     _needed("due", Double),  # when a running job's lease ends, or since when a queued one has waited
     Column("case_id", ForeignKey("cases.id"), index=True),
     _revision(),
