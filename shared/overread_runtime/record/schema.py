@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import Text as SqlText
 
-REVISION = "9"
+REVISION = "10"
 
 
 class Text(TypeDecorator[str]):
@@ -173,7 +173,7 @@ cohorts = Table(
 members = Table(
     "members", metadata,
     Column("cohort_id", ForeignKey("cohorts.id"), primary_key=True),
-    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    Column("case_id", ForeignKey("cases.id"), primary_key=True, index=True),
     _needed("label", Text),
     Column("key", Text),
     _needed("excluded", Boolean, server_default=false()),  # from training on the whole cohort
@@ -194,6 +194,8 @@ models = Table(
     _needed("cohort_id", ForeignKey("cohorts.id")),
     _needed("request", Json),
     Column("summary", Json),
+    _needed("withdrawn", Boolean, server_default=false()),  # by an erasure, which took its artifacts
+    _needed("imported", Boolean, server_default=false()),  # so it has no snapshot and no study
     UniqueConstraint("name", "version"),
 )  # fmt: skip
 
@@ -201,7 +203,7 @@ models = Table(
 snapshots = Table(
     "snapshots", metadata,
     Column("snapshot_id", SqlText, primary_key=True),
-    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    Column("case_id", ForeignKey("cases.id"), primary_key=True, index=True),
     _needed("position", Integer),
     _needed("label", Text),
     _revision(),
@@ -214,7 +216,7 @@ artifacts = Table(
     _needed("kind", Text),  # upload, annotation, prepared, picture, block, weights, study, report or export
     _needed("name", Text),
     Column("cache_key", Text),
-    _needed("location", Text),
+    _needed("location", Text, index=True),
     _needed("size", BigInteger),
     _needed("sha256", Text),
     _revision(),
@@ -261,7 +263,7 @@ jobs = Table(
     _needed("due", Double),  # when a running job's lease ends, or since when a queued one has waited
     Column("case_id", ForeignKey("cases.id"), index=True),
     _revision(),
-    Column("reading_id", ForeignKey("readings.id")),
+    Column("reading_id", ForeignKey("readings.id"), index=True),
     Column("model_id", ForeignKey("models.id")),
     Column("snapshot_id", SqlText),
     Column("options", Json),
@@ -368,4 +370,18 @@ series_readings = Table(
     _needed("series_id", ForeignKey("series.id"), index=True),
     _needed("instances", SqlText),  # a hash of the UIDs that it read
     _needed("content", SqlText),  # and one of their bytes
+)  # fmt: skip
+
+# The installation's own facts: see site.py.
+site = Table("site", metadata, Column("name", SqlText, primary_key=True), _needed("value", Json))
+
+# It holds opaque ids only.
+erasures = Table(
+    "erasures", metadata, _id(),
+    _needed("cause", SqlText),  # request, retention or restore
+    _needed("step", SqlText),  # the next
+    Column("due", Double, index=True),  # when that is taken, or when its lease ends; none after the last
+    _needed("entry", Json),  # what a ledger says of it
+    _needed("files", Json),  # the locations that are still to be deleted
+    _needed("outcome", Json),
 )  # fmt: skip
