@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from pydantic import BaseModel, ValidationError
 
 from overread.errors import WrongCall
 
 Command = Callable[..., Any]
+T = TypeVar("T", bound=BaseModel)
 
 
-def _settings(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
-    if odd := [pair for pair in pairs if "=" not in pair]:
+def pairs(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    if odd := [pair for pair in given if "=" not in pair]:
         raise click.BadParameter(f"{odd[0]!r} is not of the form name=value.")
-    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
 
 
 def comma_list(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
@@ -25,6 +27,15 @@ def require_some(paths: Sequence[str]) -> None:
     """One missing path among others is a rejected input, but nothing to work on is a wrong call."""
     if paths and not any(Path(path).exists() for path in paths):
         raise WrongCall(f"{paths[0]}: there is no such file or folder.")
+
+
+def checked(kind: type[T], values: object) -> T:
+    """The values as one of the API's objects, or a wrong call that names what does not fit."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}".lstrip(": ") for each in error.errors()[:5])
+        raise WrongCall("; ".join(faults)) from None
 
 
 def labelling(command: Command) -> Command:
@@ -40,10 +51,10 @@ def labelling(command: Command) -> Command:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON, one object a line.")
 options = click.option(
-    "--set", "options", multiple=True, metavar="OPTION=VALUE", callback=_settings, help="A modality's option."
+    "--set", "options", multiple=True, metavar="OPTION=VALUE", callback=pairs, help="A modality's option."
 )
 attributes = click.option(
-    "--attribute", "attributes", multiple=True, metavar="NAME=VALUE", callback=_settings, help="Such as age=61."
+    "--attribute", "attributes", multiple=True, metavar="NAME=VALUE", callback=pairs, help="Such as age=61."
 )
 together = click.option("--together", is_flag=True, help="The files named are one case, and so are each folder's.")
 PORT = click.IntRange(0, 65535)

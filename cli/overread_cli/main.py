@@ -16,6 +16,7 @@ COMMANDS = (
     "capture",
     "models",
     "keys",
+    "destinations",
     "invite",
     "weights",
 )

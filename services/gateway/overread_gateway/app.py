@@ -15,6 +15,8 @@ from overread_gateway.annotations import routes as annotations
 from overread_gateway.cohorts import routes as cohorts
 from overread_gateway.console import routes as console
 from overread_gateway.context import Context
+from overread_gateway.deliveries import routes as deliveries
+from overread_gateway.deliveries.courier import Courier
 from overread_gateway.door import Door
 from overread_gateway.models import routes as models
 from overread_gateway.openapi import describe
@@ -33,6 +35,7 @@ def create_app() -> FastAPI:
             sweep_forever(context.record, context.queues),
             context.waiters.listen(),
             context.rows.serve(),
+            Courier(context).serve(),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
         yield
@@ -63,7 +66,7 @@ def create_app() -> FastAPI:
         modalities,
         capture,
     )
-    for feature in (*clinical, people, keys, system):
+    for feature in (*clinical, people, keys, deliveries, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
     app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
     app.include_router(console.router)

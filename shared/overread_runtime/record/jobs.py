@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, up
 
 from overread.results import Problem
 from overread_runtime.record.database import AnyRow
+from overread_runtime.record.deliveries import FINISHED, add_deliveries
 from overread_runtime.record.schema import cases, jobs, new_id, readings, snapshots
 from overread_runtime.record.worklist import state_of
 
@@ -61,6 +62,8 @@ def finish(db: Connection, job: Job, status: str, problem: Problem | None = None
     if not amend(db, job, **ending):
         return False
     _tell_owners(db, job, **ending)
+    if job.reading_id:
+        add_deliveries(db, FINISHED, [job.reading_id])
     return True
 
 

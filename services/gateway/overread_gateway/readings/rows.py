@@ -24,6 +24,7 @@ from overread_gateway.readings.queries import Json, as_json
 from overread_gateway.readings.repeats import Once, mark
 from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record
+from overread_runtime.record.deliveries import FINISHED, add_deliveries
 from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
@@ -133,7 +134,7 @@ class RowBatcher:
         answered = self._classifying.findings(version.id, X, judging) if len(X) else []
         findings = with_shifts(columns, X, answered, batch[0].shifts)
         case_rows, reading_rows, asked = [], [], judging.model_dump()
-        ids = zip(new_ids(len(entries)), new_ids(len(entries)), strict=True)
+        ids = zip(new_ids(len(entries)), reading_ids := new_ids(len(entries)), strict=True)
         for index, (entry, (each, place), (case_id, reading_id)) in enumerate(zip(entries, unread, ids, strict=True)):
             status, finding = ("rejected", None) if index in rejected else ("done", next(findings))
             case = entry if isinstance(entry, Case) else Case(entry.source)
@@ -147,6 +148,7 @@ class RowBatcher:
         with self._record.write() as db:
             db.execute(insert(cases), case_rows)
             db.execute(insert(readings), reading_rows)
+            add_deliveries(db, FINISHED, reading_ids, rows=True)
         for (each, place), reading, its_case in zip(unread, reading_rows, case_rows, strict=True):
             each.done[place] = as_json(reading, its_case, version.label)
 

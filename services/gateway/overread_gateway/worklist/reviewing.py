@@ -9,6 +9,7 @@ from overread_client.schemas import Review, Reviewing
 from overread_gateway.cohorts.importing import add_rows
 from overread_gateway.cohorts.queries import find_cohort, members_of
 from overread_runtime.record.database import AnyRow, Conflict, NotFound
+from overread_runtime.record.deliveries import REVIEWED, add_deliveries
 from overread_runtime.record.schema import cases, cohorts, created, members, models, new_id, readings, reviews
 
 
@@ -32,6 +33,7 @@ def add_review(db: Connection, reading_id: str, given: Reviewing, caller: AnyRow
     reviewer = caller.person_id or caller.id
     db.execute(insert(reviews).values(id=review_id, reading_id=reading_id, reviewer_id=reviewer, review=review))
     db.execute(update(readings).where(readings.c.id == reading_id).values(state=state, review=review))
+    add_deliveries(db, REVIEWED, [reading_id], rows=reading.summary["columns"] is not None)
 
 
 def _as_the_model_spells(label: str, classes: list[str]) -> str:

@@ -1,0 +1,148 @@
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from overread_cli import arguments
+from overread_cli.arguments import Command
+from overread_cli.connection import Connection
+from overread_cli.output import say, warn
+
+if TYPE_CHECKING:
+    from overread_client.destinations import Delivery, Destination, Destinations
+
+T = TypeVar("T")
+
+_EVENTS = ("finished", "reviewed", "none")
+
+
+def _ask(request: "Callable[[Destinations], T]") -> T:
+    from overread_client.destinations import Destinations
+
+    with Connection() as gateway:
+        return gateway.call(lambda client: request(Destinations(client)))
+
+
+def _settings(command: Command) -> Command:
+    for option in (
+        arguments.as_json,
+        click.option("--secret-file", type=click.File(encoding="utf-8-sig"), help="Holds the secret. - for stdin."),
+        click.option(
+            "--set", "options", multiple=True, metavar="OPTION=VALUE", callback=arguments.pairs,
+            help="An option of its kind. OPTION=@FILE takes a file's text.",
+        ),
+        click.option("--event", "events", multiple=True, type=click.Choice(_EVENTS), help="Send only on these."),
+        click.option("--model", "models", multiple=True, metavar="NAME", help="Send only readings of these."),
+    ):  # fmt: skip
+        command = option(command)
+    return command
+
+
+def _given(
+    models: tuple[str, ...], events: tuple[str, ...], options: dict[str, str], secret_file: IO[str] | None, **more: Any
+) -> dict[str, Any]:
+    values = {
+        "models": list(models) or None,
+        "events": [f"reading.{event}" for event in events if event != "none"] if events else None,
+        "options": {
+            name: Path(value[1:]).read_text("utf-8-sig", "replace") if value.startswith("@") else value or None
+            for name, value in options.items()
+        },
+        "secret": secret_file and " ".join(secret_file.read().split()),
+    }
+    return {name: value for name, value in (values | more).items() if value is not None}
+
+
+def _show(found: "Iterable[Destination]", as_json: bool) -> None:
+    for each in found:
+        events = ", ".join(event.partition(".")[2] for event in each.events) or "no"
+        line = f"{each.name}  {each.kind}  {each.address}  {events} readings of {', '.join(each.models or ['all'])}"
+        state = f"{each.pending} pending, {each.failed} failed{', paused' if each.paused else ''}. {each.problem or ''}"
+        click.echo(each.model_dump_json()) if as_json else say(f"{line}  {state}".strip())
+
+
+def _show_deliveries(found: "Iterable[Delivery]", as_json: bool) -> None:
+    for each in found:
+        line = f"{each.id}  {each.created:%F %T}  {each.event} {each.reading}  {each.status}  {each.problem or ''}"
+        click.echo(each.model_dump_json()) if as_json else say(line.strip())
+
+
+@click.group()
+def destinations() -> None:
+    """Send readings to a webhook, a FHIR server or a PACS."""
+
+
+@destinations.command()
+@click.argument("kind", type=click.Choice(["webhook", "fhir", "dicom"]))
+@click.argument("name")
+@click.argument("address")
+@_settings
+def add(as_json: bool, **given: Any) -> None:
+    """Allow an address. For a webhook, print its new secret, which cannot be shown again."""
+    from overread_client.destinations import NewDestination
+
+    new = arguments.checked(NewDestination, _given(**given))
+    added = _ask(lambda gateway: gateway.add(new))
+    if added.secret and not as_json:
+        warn(f"Messages to {added.name} are signed with this secret:")
+        say(added.secret)
+    else:
+        _show([added], as_json)
+
+
+@destinations.command()
+@click.argument("name")
+@click.option("--address")
+@click.option("--pause/--resume", "paused", default=None, help="Deliveries to a paused destination wait.")
+@click.option("--all-models", is_flag=True, help="Send readings of all models again.")
+@_settings
+def change(name: str, all_models: bool, as_json: bool, **given: Any) -> None:
+    """Change what is given. OPTION= removes an option."""
+    from overread_client.destinations import DestinationChange
+
+    asked = arguments.checked(DestinationChange, _given(**given) | ({"models": None} if all_models else {}))
+    _show([_ask(lambda gateway: gateway.change(name, asked))], as_json)
+
+
+@destinations.command("list")
+@arguments.as_json
+def list_(as_json: bool) -> None:
+    """Show each destination, what waits for it, and why."""
+    _show(_ask(lambda gateway: list(gateway.all())), as_json)
+
+
+@destinations.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a destination with all its deliveries, sent or not."""
+    _ask(lambda gateway: gateway.remove(name))
+
+
+@destinations.command()
+@click.argument("name")
+@click.option("--status", type=click.Choice(["pending", "delivered", "skipped", "failed"]))
+@click.option("--reading", metavar="ID")
+@click.option("--limit", type=click.IntRange(1), default=100, show_default=True)
+@arguments.as_json
+def deliveries(name: str, status: str | None, reading: str | None, limit: int, as_json: bool) -> None:
+    """Show a destination's deliveries, newest first."""
+    _show_deliveries(_ask(lambda gateway: list(islice(gateway.deliveries(name, status, reading), limit))), as_json)
+
+
+@destinations.command()
+@click.argument("name")
+@click.argument("readings", nargs=-1, required=True, metavar="READING...")
+@arguments.as_json
+def send(name: str, readings: tuple[str, ...], as_json: bool) -> None:
+    """Queue readings by their ids, such as those from before the destination was added."""
+    _show_deliveries(_ask(lambda gateway: [gateway.send(name, reading) for reading in readings]), as_json)
+
+
+@destinations.command()
+@click.argument("name")
+@click.argument("delivery", required=False)
+def retry(name: str, delivery: str | None) -> None:
+    """Try at once all deliveries that have failed or wait, or send one again."""
+    say(f"Deliveries to be tried again: {_ask(lambda gateway: gateway.retry(name, delivery))}")

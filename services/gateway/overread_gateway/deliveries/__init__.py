@@ -1,0 +1,1 @@
+"""Results on their way to the addresses that an admin has allowed."""
