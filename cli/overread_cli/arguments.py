@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,6 +50,15 @@ def labelling(command: Command) -> Command:
     return command  # noqa: RET504
 
 
+def confirm(yes: bool, question: str) -> None:
+    if not (yes or sys.stdin.isatty()):
+        raise WrongCall("Nothing was changed. Give --yes to go on.")
+    if not yes:
+        click.confirm(question, abort=True, err=True)
+
+
+yes = click.option("--yes", is_flag=True, help="Do not ask.")
+dry_run = click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON, one object a line.")
 options = click.option(
     "--set", "options", multiple=True, metavar="OPTION=VALUE", callback=pairs, help="A modality's option."

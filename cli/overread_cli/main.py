@@ -19,6 +19,7 @@ COMMANDS = (
     "destinations",
     "invite",
     "weights",
+    "upgrade",
 )
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 

@@ -87,6 +87,12 @@ class Model(Part):
     def positive(self) -> int | None:
         return None if self.summary.positive is None else self.summary.classes.index(self.summary.positive)
 
+    @cached_property
+    def outdated_blocks(self) -> list[str]:
+        """Those that this release measures differently."""
+        current = self.modality.block_keys(self.options)
+        return [name for name, key in self.block_keys.items() if current.get(name) != key]
+
     @property
     def whole_study(self) -> Study:
         if self.study is None:
@@ -128,8 +134,10 @@ class Model(Part):
 
     def viewed(self, blocks: Mapping[str, Array], case: Case) -> Array:
         """One measured case's view, as a matrix of one row."""
-        if not self.block_keys.items() <= self.modality.block_keys(self.options).items():
-            raise UnreadableModel("This release measures differently from the model's. Train the model again.")
+        if self.outdated_blocks:
+            raise UnreadableModel(
+                "This release measures differently from the model's. Train the model again, as `overread upgrade` does."
+            )
         measurer = self.modality.measurer
         if isinstance(measurer, Conditioned) and (mismatch := measurer.mismatch(self.conditions, blocks)):
             raise case.rejection("does-not-match", mismatch)

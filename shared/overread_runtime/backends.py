@@ -12,18 +12,20 @@ from overread_runtime.weights import StoredWeights
 
 
 class Backends:
-    def __init__(self) -> None:
+    def __init__(self, as_it_is: bool = False) -> None:
         self.settings = Settings()
-        self.record = Record(self.settings.database_url)
+        self.record = Record(self.settings.database_url, as_it_is)
         s3_url = self.settings.s3_url
         self.store: Store = BucketStore(s3_url) if s3_url else FolderStore(home() / "artifacts")
         self.weights = StoredWeights(self.record, self.store)
 
 
-def open_backends() -> Backends:
+def open_backends(as_it_is: bool = False) -> Backends:
     """For a command that a person runs: a server that does not answer is a message, not a traceback."""
     try:
-        return Backends()
+        backends = Backends(as_it_is)
+        backends.record.revision()
+        return backends
     except (SQLAlchemyError, ValidationError) as error:
         cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
         raise OverreadError(f"The record cannot be opened ({cause}). Check the OVERREAD_ settings.") from error

@@ -16,7 +16,10 @@ from overread_runtime.record.schema import REVISION
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 
+APPLICATION = "overread"  # what PostgreSQL calls its sessions
+
 _MIGRATION_LOCK = 0x0FE77EAD
+_MIGRATIONS = Path(__file__).with_name("migrations")
 _CHUNK = 2000
 
 
@@ -37,13 +40,15 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `Record.write` begins its own transactions
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+    connection.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
+    )
 
 
 class Record:
-    """Opening it creates or migrates the tables. With no URL it is a SQLite file in the home folder."""
+    """Opening it creates or migrates the tables, unless `as_it_is`. With no URL it is SQLite, in the home folder."""
 
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | None = None, as_it_is: bool = False) -> None:
         if url is None:
             path = home() / "record.sqlite"
             path.touch(mode=0o600)
@@ -53,7 +58,7 @@ class Record:
         self.sqlite = address.get_backend_name() == "sqlite"
         self.engine = create_engine(
             address,
-            connect_args={"timeout": 120} if self.sqlite else {"connect_timeout": 10},
+            connect_args={"timeout": 120} if self.sqlite else {"application_name": APPLICATION, "connect_timeout": 10},
             pool_pre_ping=not self.sqlite,
             pool_size=10,
             hide_parameters=True,
@@ -64,7 +69,8 @@ class Record:
             event.listen(self.engine, "connect", _prepare_sqlite)
         # SQLite makes a second writer sleep and retry; a lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
-        self._migrate()
+        if not as_it_is:
+            self.migrate()
 
     def read(self) -> Connection:
         return self.engine.connect()
@@ -80,20 +86,43 @@ class Record:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
-        with self.read() as db:
-            known = inspect(db).has_table("alembic_version")
-            revision = db.scalar(text("SELECT version_num FROM alembic_version")) if known else "0"
-        if int(revision) > int(REVISION):
-            raise Conflict("The record was written by a newer release of Overread. Upgrade this one.")
-        if revision == REVISION:
-            return
-        from alembic import command, config  # slow to import, and seldom needed
+    def migrate(self) -> None:
+        if self.revision() != REVISION:
+            with self.write() as db:
+                migrate(db)
 
-        with self.write() as db:
-            if not self.sqlite:
-                db.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
-            settings = config.Config(attributes={"connection": db})
-            scripts = str(Path(__file__).with_name("migrations"))
-            settings.set_main_option("script_location", scripts.replace("%", "%%"))
-            command.upgrade(settings, "head")
+    def revision(self) -> str:
+        """0 before there are tables."""
+        with self.read() as db:
+            return revision_of(db)
+
+
+def revision_of(db: Connection) -> str:
+    known = inspect(db).has_table("alembic_version")
+    revision: str = (known and db.scalar(text("SELECT version_num FROM alembic_version"))) or "0"
+    if int(revision) > int(REVISION):
+        raise Conflict("The record was written by a newer release of Overread. Upgrade this one.")
+    return revision
+
+
+def migrate(db: Connection, revision: str = REVISION) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    hold_migration_lock(db)
+    settings = config.Config(attributes={"connection": db})
+    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(settings, revision)
+
+
+def hold_migration_lock(db: Connection) -> None:
+    """Until the transaction ends. SQLite's write lock does as much."""
+    if db.dialect.name != "sqlite":
+        db.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+
+
+def migrations_after(revision: str) -> dict[str, str]:
+    """What each later revision brings."""
+    from alembic.script import ScriptDirectory
+
+    scripts = sorted(ScriptDirectory(_MIGRATIONS).walk_revisions(), key=lambda script: int(script.revision))
+    return {script.revision: script.doc for script in scripts if int(script.revision) > int(revision)}

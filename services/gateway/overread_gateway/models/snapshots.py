@@ -33,7 +33,12 @@ def start_on_snapshot(
     for some in chunks(range(len(chosen))):
         rows = [{"snapshot_id": snapshot_id, "case_id": chosen[i], "position": i, **labels[chosen[i]]} for i in some]
         db.execute(insert(snapshots), rows)
-    modality = find_modality(cohort.modality)
+    return start_when_measured(db, task, snapshot_id, find_modality(cohort.modality), measuring, **job)
+
+
+def start_when_measured(
+    db: Connection, task: str, snapshot_id: str, modality: Modality, measuring: Options, **job: Any
+) -> tuple[str, list[Ticket]]:
     tickets = [] if modality.takes_rows else _measure_the_rest(db, snapshot_id, modality, measuring)
     status = "waiting" if unmeasured(db, snapshot_id) else "queued"
     ticket = add_job(db, task, "slow", status, snapshot_id=snapshot_id, **job)
