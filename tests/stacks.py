@@ -100,12 +100,12 @@ class Stack(Home):
     def log(self):
         return self.path / "up.log"
 
-    def key(self, role):
-        return self.run("keys", "create", "--role", role).stdout.strip()
+    def key(self, role, **limits):
+        return self.http("POST", "/v1/keys", json={"name": role, "role": role, **limits}).json()["key"]
 
     @cached_property
     def admin_key(self):
-        return self.key("admin")
+        return self.run("keys", "create", "--role", "admin").stdout.strip()
 
     def client(self):
         return Client(self.url, self.admin_key)

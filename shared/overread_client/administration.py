@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
-from overread_client.schemas import Id, Request
+from overread_client.schemas import Id, Name, Request
 
 Role = Literal["admin", "trainer", "clinician", "integration", "kiosk"]
 Username = Annotated[
@@ -44,36 +44,50 @@ class NewPassword(Request):
     new: Secret
 
 
-class Caller(BaseModel):
+Names = Annotated[list[Name], Field(max_length=1000)]
+
+
+class Reach(BaseModel):
+    """With both null, the role holds for all cohorts and models. Otherwise it holds only for those named."""
+
+    cohorts: Names | None = None
+    models: Names | None = None
+
+
+class Caller(Reach):
     """Who is calling, and what they may do."""
 
     name: str
     username: str | None = Field(description="Null for an API key.")
     role: str
     may: list[str] = Field(examples=[["view models", "request readings"]])
+    single_sign_on: bool = False
     expires: datetime | None
     csrf: str = Field(description="With a cookie, send it as `X-CSRF-Token` in every call but a GET.")
 
 
-class NewPerson(Request):
+class NewPerson(Request, Reach):
     username: Username
     name: FullName
     role: Role
 
 
-class PersonChange(Request):
+class PersonChange(Request, Reach):
+    """What is left out stays as it is."""
+
     name: FullName | None = None
     role: Role | None = None
     disabled: bool | None = None
 
 
-class Person(BaseModel):
+class Person(Reach):
     id: Id
     username: str
     name: str
     role: str
     disabled: bool
     has_password: bool
+    single_sign_on: bool = Field(False, description="The identity provider sets their name, role and reach.")
     created: datetime
 
 
@@ -83,16 +97,20 @@ class Invitation(BaseModel):
     expires: datetime
 
 
-class NewKey(Request):
+class NewKey(Request, Reach):
     name: FullName = Field(examples=["PACS"])
     role: Role
+    expires: AwareDatetime | None = Field(None, description="By default, never.")
+    rate: int | None = Field(None, ge=1, le=10**9, description="Calls a minute, in place of the default limit.")
 
 
-class Key(BaseModel):
+class Key(Reach):
     id: Id
     name: str
     role: str
     created: datetime
+    expires: datetime | None = None
+    rate: int | None = None
     key: str | None = Field(None, description="Only when it has just been made.")
 
 

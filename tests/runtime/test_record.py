@@ -44,8 +44,8 @@ def test_a_key_is_stored_only_as_a_hash(record):
     with record.write() as db:
         key = keys.create_key(db, "clinician", "ward\0 3")
         assert key not in str(db.execute(select(schema.keys)).all())
-        assert keys.find_key(db, key).role == "clinician"
-        assert keys.find_key(db, key + "x") is None
+        found = keys.find_callers(db, [key, key + "x"])
+        assert {each: caller.role for each, caller in found.items()} == {key: "clinician"}
 
 
 def expire(db):

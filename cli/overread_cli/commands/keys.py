@@ -1,7 +1,8 @@
 import json
+import re
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,11 +13,30 @@ from overread_runtime.roles import ROLES
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from overread_client.administration import Key
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
 
 def _record() -> "AbstractContextManager[Connection]":
     from overread_runtime.backends import open_backends
 
     return open_backends().record.write()
+
+
+def _expiry(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if span := re.fullmatch(r"([0-9.]+) ?([smhdw])", text.strip()):
+            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: float(span[1])})
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("Give a span such as 90d, 12h, 30m or 45s, or a time such as 2030-06-30.") from None
+
+
+def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    return [name.strip() for each in given for name in each.split(",")] or None
 
 
 @click.group()
@@ -27,34 +47,62 @@ def keys() -> None:
 @keys.command()
 @click.option("--role", type=click.Choice(list(ROLES)), required=True)
 @click.option("--name", default="", help="Who or what holds the key.")
-def create(role: str, name: str) -> None:
-    """Print a new key. It cannot be shown again."""
-    from overread_runtime.record.keys import create_key
+@click.option("--model", "models", metavar="NAME", multiple=True, callback=_names, help="Limit it to these models.")
+@click.option("--cohort", "cohorts", metavar="NAME", multiple=True, callback=_names, help="And to these cohorts.")
+@click.option("--expires", metavar="WHEN", callback=_expiry, help="After a span such as 90d or 12h, or at a date.")
+@click.option("--rate", type=click.IntRange(1), metavar="N", help="Calls a minute, in place of the default limit.")
+def create(name: str, **asked: Any) -> None:
+    """Print a new key. It cannot be shown again.
 
+    With --model or --cohort, which may be repeated, it reaches no other model and no other cohort.
+    """
+    from overread.plan import checked
+    from overread_client.administration import NewKey
+    from overread_runtime.record import audit
+    from overread_runtime.record.keys import issue_key
+
+    wanted = checked(NewKey, name="-", **asked).model_copy(update={"name": name})  # only here may it have none
     with _record() as db:
-        key = create_key(db, role, name)
-    say(key)
+        made = issue_key(db, wanted)
+        audit.append(db, [audit.Entry("create_key", "changed", [made.id])])
+    say(made.key or "")
 
 
 @keys.command("list")
 @arguments.as_json
 def list_(as_json: bool) -> None:
-    """Show the id, role and name of each valid key."""
-    from overread_runtime.record.keys import list_keys
-    from overread_runtime.record.schema import created
+    """Show the id, role, name and limits of each key that has not been revoked."""
+    from overread_runtime.record.keys import list_keys, present_key
 
     with _record() as db:
-        for key in list_keys(db):
-            made = datetime.fromtimestamp(created(key.id), UTC).isoformat(timespec="seconds")
-            fields = {"id": key.id, "created": made, "role": key.role, "name": key.name}
-            say(json.dumps(fields) if as_json else "  ".join(fields.values()))
+        found = [present_key(row) for row in list_keys(db)]
+    for key in found:
+        fields = {
+            "id": key.id,
+            "created": key.created.isoformat(timespec="seconds"),
+            "role": key.role,
+            "name": key.name,
+        }
+        limits = key.model_dump(mode="json", include={"cohorts", "models", "expires", "rate"})
+        say(json.dumps(fields | limits) if as_json else "  ".join([*fields.values(), *_in_words(key)]))
+
+
+def _in_words(key: "Key") -> list[str]:
+    words = []
+    if (key.models, key.cohorts) != (None, None):
+        words += [f"{kind}: {', '.join(getattr(key, kind) or ['none'])}" for kind in ("models", "cohorts")]
+    if key.expires:
+        words.append(f"{'expires' if key.expires > datetime.now(UTC) else 'expired'} {key.expires:%Y-%m-%d %H:%M} UTC")
+    return [*words, f"{key.rate} calls a minute"] if key.rate else words
 
 
 @keys.command()
 @click.argument("key_id", metavar="ID")
 def revoke(key_id: str) -> None:
     """Make a key useless at once."""
+    from overread_runtime.record import audit
     from overread_runtime.record.keys import revoke_key
 
     with _record() as db:
         revoke_key(db, key_id)
+        audit.append(db, [audit.Entry("revoke_key", "changed", [key_id])])

@@ -8,68 +8,86 @@ from typing import TypeVar
 from sqlalchemy import Text, cast, select
 from sqlalchemy.exc import OperationalError
 
-from overread.errors import OverreadError, WrongCall
+from overread.errors import WrongCall
 from overread_client import Client
-from overread_runtime.record import Record
+from overread_runtime.rates import Refusals
+from overread_runtime.record import Record, audit, keys
 from overread_runtime.record.database import NotFound
-from overread_runtime.record.keys import bearer_token, find_key
+from overread_runtime.record.keys import bearer_token
 from overread_runtime.record.schema import cohorts, models
-from overread_runtime.roles import ROLES, Action
+from overread_runtime.roles import Action
 from overread_runtime.stubs import capture_pb2 as pb
 
 T = TypeVar("T")
 
 _RECHECK_S = 1.0
 
+_refusals = Refusals()
+
 
 class Unauthorized(Exception):
     """Ends the stream."""
 
 
-class Forbidden(OverreadError):
-    code = "forbidden"
-    status = 403
-
-
 class Caller:
     def __init__(self, record: Record, gateway_url: str, authorization: str) -> None:
         self._record, self._gateway_url, self._key = record, gateway_url, bearer_token(authorization)
-        self.id, self._role = self._look_up()
-        self._checked = time.monotonic()
-        self._require(Action.REQUEST_READINGS)
+        self._holder, self._checked = self._look_up(), time.monotonic()
+        self.id = self._holder.person_id or self._holder.id  # a person's outbox outlasts one sign-in
+        self._holder.need(Action.REQUEST_READINGS)
+        self._write(self._holder.did("watch", "read"))
 
     def call(self, request: Callable[[Client], T]) -> T:
         """With the caller's own key, so that the gateway decides what comes back."""
         with Client(self._gateway_url, self._key) as client:
             return request(client)
 
-    def stay_valid(self) -> None:
-        """A stream lasts for hours, and must end when its key is revoked."""
-        if time.monotonic() - self._checked > _RECHECK_S:
-            with suppress(OperationalError):  # advice needs no record, and the gateway checks each delivery
-                self._look_up()
-            self._checked = time.monotonic()
+    def stay_valid(self, is_idle: bool = False) -> None:
+        """A stream lasts for hours. Once its key has ended, it takes and gives no further message."""
+        if time.monotonic() - self._checked > (_RECHECK_S if is_idle else 0):
+            try:
+                self._holder, self._checked = self._look_up(), time.monotonic()
+            except OperationalError:  # advice needs no record, and the gateway checks each delivery
+                self._checked = time.monotonic() + _RECHECK_S
 
     def check(self, request: pb.Request) -> None:
-        if request.WhichOneof("kind") in ("force", "choose", "eyes"):
-            self._require(Action.DIRECT_CAPTURE)
-        if request.HasField("begin"):
-            if not request.begin.consent:
-                raise WrongCall("A visit needs the patient's consent.")
-            if request.begin.cohort:
-                self._require(Action.ADD_CASES)
-            with suppress(OperationalError):
-                self._check_destination(request.begin)
+        try:
+            if request.WhichOneof("kind") in ("force", "choose", "eyes"):
+                self._holder.need(Action.DIRECT_CAPTURE)
+            if request.HasField("begin"):
+                self._check_visit(request.begin)
+        except keys.Forbidden:
+            self._note_refusal(self._holder, 403)
+            raise
 
-    def _look_up(self) -> tuple[str, str]:
+    def _check_visit(self, begin: pb.Begin) -> None:
+        if not begin.consent:
+            raise WrongCall("A visit needs the patient's consent.")
+        if begin.cohort:
+            self._holder.need(Action.ADD_CASES)
+            self._holder.need_cohort(begin.cohort)
+        if begin.model:
+            self._holder.need_model(begin.model)
+        with suppress(OperationalError):
+            self._check_destination(begin)
+
+    def _look_up(self) -> keys.Caller:
         with self._record.read() as db:
-            if key := find_key(db, self._key):
-                return key.person_id or key.id, key.role  # a person's outbox outlasts one sign-in
+            holder = keys.find_callers(db, [self._key]).get(self._key)
+        if holder and holder.is_valid:
+            return holder
+        self._note_refusal(holder, 401)
         raise Unauthorized("Send a valid key as the metadata `authorization: Bearer KEY`.")
 
-    def _require(self, action: Action) -> None:
-        if action not in ROLES[self._role]:
-            raise Forbidden(f"A key with the role {self._role} may not {action}.")
+    def _note_refusal(self, holder: keys.Caller | None, status: int) -> None:
+        entry = holder.did("watch", "refused", (), status) if holder else audit.Entry("watch", "refused", status=status)
+        if _refusals.is_listed(entry.key, entry.person):
+            with suppress(OperationalError):
+                self._write(*_refusals.take_counts(), entry)
+
+    def _write(self, *entries: audit.Entry) -> None:
+        with self._record.write() as db:
+            audit.append(db, entries)
 
     def _check_destination(self, begin: pb.Begin) -> None:
         """A wrong name must show now, not once the patient has gone."""

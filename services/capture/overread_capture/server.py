@@ -59,7 +59,7 @@ class Capture(CaptureServicer):
             outbox.resume()
             while inbox.is_open:
                 item = inbox.take(_TICK_S)
-                caller.stay_valid()
+                caller.stay_valid(is_idle=item is None)
                 if time.monotonic() - heard > GONE_S:
                     yield from list(booth.pause())
                 if isinstance(item, pb.Request):

@@ -71,6 +71,6 @@ def create_app() -> FastAPI:
     app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
     app.include_router(console.router)
     problems.install(app)
-    app.add_middleware(Door, record=context.record)
+    app.add_middleware(Door, record=context.record, settings=context.settings, trail=context.trail)
     describe(app)
     return app

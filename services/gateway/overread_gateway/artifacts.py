@@ -9,8 +9,8 @@ from fastapi.responses import Response, StreamingResponse
 from sqlalchemy import select
 
 from overread.location import is_photo, without_location
+from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.paths import Id
 from overread_runtime.record.database import NotFound
 from overread_runtime.record.schema import artifacts

@@ -9,8 +9,8 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from google.protobuf.json_format import Parse, ParseError
 
 from overread.errors import WrongCall
+from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_runtime.kiosks import CHANNEL_OPTIONS, as_json
 from overread_runtime.roles import Action
 from overread_runtime.stubs import capture_pb2 as pb
@@ -24,7 +24,7 @@ Call = grpc.aio.StreamStreamCall[pb.Request, pb.Response]
 router = APIRouter()
 
 
-@router.websocket("/capture", dependencies=[authorize(Action.REQUEST_READINGS)])
+@router.websocket("/capture", dependencies=[authorize(Action.REQUEST_READINGS, minds_reach=True)])
 async def capture(socket: WebSocket, gateway: Gateway) -> None:
     await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
     with suppress(WebSocketDisconnect):

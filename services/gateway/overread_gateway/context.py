@@ -6,6 +6,7 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from overread.learned import weights
+from overread_gateway.audit.trail import Trail
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -19,6 +20,7 @@ class Context(Backends):
         super().__init__()
         weights.keeper = self.weights
         self.queues = Queues(self.settings.redis_url)
+        self.trail = Trail(self.record)
         self.shelf = Shelf(self)
         self.classifying = Classifying(self.settings, self.shelf)
         self.waiters = Waiters(self.settings.redis_url)

@@ -1,21 +1,24 @@
 """Jobs and their progress."""
 
+import re
+
 from fastapi import APIRouter
 from sqlalchemy import Connection, func, select
 
 from overread.errors import WrongCall
 from overread.results import Status
 from overread_client.schemas import Job, Page
+from overread_gateway.access import Calling, authorize, reached_jobs
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id
 from overread_runtime.record.database import AnyRow, Conflict, NotFound
 from overread_runtime.record.jobs import cancel, unmeasured
+from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import cohorts, created, jobs, models, snapshots
 from overread_runtime.roles import Action
 
-router = APIRouter(tags=["jobs"], dependencies=[authorize(Action.VIEW_MODELS)])
+router = APIRouter(tags=["jobs"], dependencies=[authorize(Action.VIEW_MODELS, minds_reach=True)])
 
 _JOBS = select(jobs, models.c.name, models.c.version, cohorts.c.name.label("cohort")).select_from(
     jobs.outerjoin(models).outerjoin(cohorts)
@@ -23,15 +26,23 @@ _JOBS = select(jobs, models.c.name, models.c.version, cohorts.c.name.label("coho
 
 
 @router.get("/jobs")
-def list_jobs(gateway: Gateway, paging: Paged, status: Status | None = None, task: str | None = None) -> Page[Job]:
+def list_jobs(
+    gateway: Gateway, caller: Calling, paging: Paged, status: Status | None = None, task: str | None = None
+) -> Page[Job]:
     statuses = [status, "waiting"] if status == "queued" else [status]
     with gateway.record.read() as db:
         query = _JOBS.where(jobs.c.status.in_(statuses)) if status else _JOBS
         query = query.where(jobs.c.task == task) if task else query
-        return paging.page(db, query, lambda rows: [_present(db, row) for row in rows])
+        return paging.page(
+            db, query.where(reached_jobs(caller)), lambda rows: [_screened(caller, _present(db, row)) for row in rows]
+        )
 
 
-@router.get("/jobs/{id}")
+@router.get("/jobs/{id}", name="get_job")
+def show_job(id: Id, gateway: Gateway, caller: Calling) -> Job:
+    return _screened(caller, get_job(id, gateway))
+
+
 def get_job(id: Id, gateway: Gateway) -> Job:
     with gateway.record.read() as db:
         row = db.execute(_JOBS.where(jobs.c.id == id)).first()
@@ -49,6 +60,15 @@ def cancel_job(id: Id, gateway: Gateway) -> Job:
         if not cancel(db, id):
             raise Conflict("The job has ended already.")
     return get_job(id, gateway)
+
+
+def _screened(caller: Caller, job: Job) -> Job:
+    """Without its comparisons with other models that the caller does not reach."""
+    if tested := job.evaluation:
+        tested.comparisons = [
+            each for each in tested.comparisons if caller.reaches_model(each.name) or not re.search(r"@\d+$", each.name)
+        ]
+    return job
 
 
 def _present(db: Connection, row: AnyRow) -> Job:

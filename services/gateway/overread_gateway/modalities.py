@@ -4,13 +4,13 @@ from fastapi import APIRouter
 
 from overread.modality import find_modality, modality_names
 from overread_client.schemas import Modality, Page
-from overread_gateway.door import authorize
+from overread_gateway.access import authorize
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["modalities"])
 
 
-@router.get("/modalities", dependencies=[authorize(Action.VIEW_MODELS)])
+@router.get("/modalities", dependencies=[authorize(Action.VIEW_MODELS, minds_reach=True)])
 def list_modalities() -> Page[Modality]:
     items = [
         Modality(

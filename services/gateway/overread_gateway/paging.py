@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 from sqlalchemy import Connection, Select
 
 from overread_client.schemas import Page
+from overread_gateway.audit.notes import note
 from overread_runtime.record.database import AnyRow
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 @dataclass
 class Paging:
+    request: Request
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
     cursor: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="A page's `next_cursor`.")] = None
     newest: Annotated[bool, Query(description="Newest first, instead of oldest.")] = False
@@ -35,6 +37,7 @@ class Paging:
     def of(self, rows: Sequence[AnyRow], present: Callable[[Sequence[AnyRow]], list[T]]) -> Page[T]:
         """`rows` has one more than the limit if there is another page."""
         more = len(rows) > self.limit
+        note(self.request.scope, (row.id for row in rows[: self.limit]))
         return Page(items=present(rows[: self.limit]), next_cursor=rows[-2].id if more else None)
 
 

@@ -9,9 +9,9 @@ from sqlalchemy import select
 from overread.cases import File
 from overread.errors import Rejected
 from overread.modality import find_modality
+from overread_gateway.access import authorize
 from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context, Gateway
-from overread_gateway.door import authorize
 from overread_gateway.paths import Id
 from overread_runtime import artifacts
 from overread_runtime.record import schema

@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import Connection, delete, insert, select
 
-from overread_runtime.record.database import AnyRow, NotFound
+from overread_runtime.record.database import AnyRow, Conflict, NotFound
 from overread_runtime.record.keys import digest
 from overread_runtime.record.schema import invitations, people
 
@@ -24,6 +24,8 @@ def invite(db: Connection, person_id: str | None) -> str:
 
     The token is in the fragment, which a browser sends to no server and so to no log.
     """
+    if db.scalar(select(people.c.subject).where(people.c.id == person_id)):
+        raise Conflict("This person signs in at the identity provider, and has no password here.")
     token = secrets.token_urlsafe(24)
     withdraw_invitations(db, person_id)
     db.execute(

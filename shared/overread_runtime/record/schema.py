@@ -90,7 +90,7 @@ people = Table(
     _needed("disabled", Boolean, default=False),
     _needed("failures", Integer, default=0),  # wrong passwords in a row
     _needed("locked_until", Double, default=0),
-    Column("cohorts", Json),  # this and `models`: see `roles.Reach`
+    Column("cohorts", Json),  # this and `models`: see `keys.Caller`
     Column("models", Json),
     Column("subject", Text, unique=True, index=True),  # a hash of who they are to an OpenID Connect provider
 )  # fmt: skip

@@ -3,21 +3,24 @@ from sqlalchemy import select, update
 
 from overread.errors import WrongCall
 from overread_client import administration as a
+from overread_gateway.access import authorize
 from overread_gateway.accounts import signing_in
 from overread_gateway.accounts.cookies import csrf_token, set_cookie
+from overread_gateway.audit.notes import note
 from overread_gateway.context import Context, Gateway
-from overread_gateway.door import authorize
-from overread_runtime.record.keys import digest, revoke_key
+from overread_runtime.record.keys import digest, find_callers, revoke_key
 from overread_runtime.record.schema import keys, people
 from overread_runtime.roles import ROLES, Action
 
 router = APIRouter(tags=["accounts"])
-OWN = [authorize(Action.USE_OWN_ACCOUNT)]
+OWN = [authorize(Action.USE_OWN_ACCOUNT, minds_reach=True)]
 
 
 @router.post("/sign-in")
 def sign_in(body: a.Credentials, gateway: Gateway, request: Request, response: Response) -> a.Caller:
     """The answer sets a cookie, which stands in for a key."""
+    with gateway.record.read() as db:
+        note(request.scope, db.scalars(select(people.c.id).where(people.c.username == body.username.casefold())))
     key = signing_in.sign_in(gateway.record, gateway.settings, body.username, body.password)
     return _signed_in(gateway, request, response, key)
 
@@ -78,11 +81,15 @@ def _sign_in_id(request: Request) -> str:
 
 def _signed_in(gateway: Context, request: Request, response: Response, key: str) -> a.Caller:
     set_cookie(request, response, key)
+    with gateway.record.read() as db:
+        request.scope["caller"] = find_callers(db, [key])[key]  # for the audit trail
     return _caller(gateway, key)
 
 
 def _caller(gateway: Context, key: str) -> a.Caller:
-    query = select(keys, people.c.username).outerjoin(people, people.c.id == keys.c.person_id)
+    query = select(keys, people.c.username, people.c.subject.is_not(None).label("single_sign_on")).outerjoin(
+        people, people.c.id == keys.c.person_id
+    )
     with gateway.record.read() as db:
         row = db.execute(query.where(keys.c.sha256 == digest(key))).one()
     return a.Caller(**row._asdict(), may=sorted(ROLES[row.role]), csrf=csrf_token(key))

@@ -1,6 +1,7 @@
 """A sign-in is a key that belongs to a person and expires."""
 
 import time
+from typing import Any
 
 from fastapi import HTTPException
 from sqlalchemy import Connection, delete, insert, select, update
@@ -11,7 +12,7 @@ from overread_client.administration import Invited, Welcome
 from overread_gateway.accounts import passwords
 from overread_runtime.record import Record
 from overread_runtime.record.database import AnyRow, Conflict
-from overread_runtime.record.keys import create_key
+from overread_runtime.record.keys import check_reach, create_key
 from overread_runtime.record.people import find_invitation, withdraw_invitations
 from overread_runtime.record.schema import created, keys, new_id, people
 from overread_runtime.settings import Settings
@@ -48,8 +49,13 @@ def _begin(db: Connection, settings: Settings, person_id: str, password: str) ->
     person = db.execute(unchanged.values(failures=0, locked_until=0).returning(people)).first()
     if person is None:
         raise HTTPException(401, "The account has been changed or disabled.")
-    db.execute(delete(keys).where(keys.c.person_id == person_id, keys.c.expires < time.time()))
-    return create_key(db, person.role, person.name, person_id=person_id, expires=time.time() + settings.sign_in_idle_s)
+    return new_sign_in(db, settings, person)
+
+
+def new_sign_in(db: Connection, settings: Settings, person: AnyRow) -> str:
+    db.execute(delete(keys).where(keys.c.person_id == person.id, keys.c.expires < time.time()))
+    terms = {"cohorts": person.cohorts, "models": person.models, "expires": time.time() + settings.sign_in_idle_s}
+    return create_key(db, person.role, person.name, person_id=person.id, **terms)
 
 
 def renew(db: Connection, settings: Settings, key_id: str) -> None:
@@ -95,9 +101,12 @@ def _with_password(db: Connection, settings: Settings, person_id: str, password:
     return _begin(db, settings, person_id, password)
 
 
-def add_person(db: Connection, username: str, name: str, role: str) -> str:
+def add_person(db: Connection, username: str, name: str, role: str, **more: Any) -> str:
+    """Keywords are `cohorts`, `models` and `subject`."""
+    check_reach(role, more.get("cohorts"), more.get("models"))
+    named = {"username": username.casefold(), "name": name}
     try:
-        db.execute(insert(people).values(id=(new := new_id()), username=username.casefold(), name=name, role=role))
+        db.execute(insert(people).values(id=(new := new_id()), role=role, **named, **more))
     except IntegrityError:
         raise Conflict(f"The username {username!r} is taken.") from None
     return new

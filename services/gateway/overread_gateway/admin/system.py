@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from sqlalchemy import func, select
 
 from overread_client.administration import Queue, System
+from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.health import answering
 from overread_runtime.heartbeats import living_workers
 from overread_runtime.record.jobs import ACTIVE

@@ -6,9 +6,9 @@ from overread.cases import File
 from overread.results import Settled
 from overread_client import schemas as s
 from overread_gateway import bodies
+from overread_gateway.access import authorize, caller_of, need_cohorts_of_case
 from overread_gateway.annotations import revisions
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.paths import Id
 from overread_runtime.roles import Action
 
@@ -27,6 +27,12 @@ def list_revisions(id: Id, gateway: Gateway) -> s.Page[s.Revision]:
 @router.post("/cases/{id}/annotations", status_code=201, dependencies=[*VIEW, *ADD], openapi_extra=_BODY)
 async def add_revision(id: Id, gateway: Gateway, request: Request) -> s.Revision:
     """Replace all of the case's annotations, and measure it again. Earlier revisions and readings stay as they are."""
+
+    def check() -> None:
+        with gateway.record.read() as db:
+            need_cohorts_of_case(db, caller_of(request), id)
+
+    await run_in_threadpool(check)
     revising, files = await _given(request)
     return await run_in_threadpool(revisions.add, gateway, id, files, revising.base)
 

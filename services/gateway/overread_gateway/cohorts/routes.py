@@ -5,9 +5,10 @@ from starlette.concurrency import run_in_threadpool
 from overread.results import Status
 from overread_client import schemas as s
 from overread_gateway import bodies
+from overread_gateway.access import Calling, among, authorize
+from overread_gateway.audit.notes import note, note_name
 from overread_gateway.cohorts import importing, queries
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, Name
 from overread_runtime.record.database import NotFound
@@ -18,18 +19,28 @@ router = APIRouter(tags=["cohorts"])
 VIEW, ADD, TRAIN = ([authorize(action)] for action in (Action.VIEW_CASES, Action.ADD_CASES, Action.TRAIN))
 
 
-@router.post("/cohorts", status_code=201, dependencies=TRAIN, responses={200: {"model": s.Cohort}})
-def create_cohort(body: s.NewCohort, gateway: Gateway, response: Response) -> s.Cohort:
+@router.post(
+    "/cohorts",
+    status_code=201,
+    dependencies=[authorize(Action.TRAIN, minds_reach=True)],
+    responses={200: {"model": s.Cohort}},
+)
+def create_cohort(
+    body: s.NewCohort, gateway: Gateway, caller: Calling, request: Request, response: Response
+) -> s.Cohort:
     """Create a cohort. If it exists with this modality, the answer is 200 and given options replace its own."""
+    note_name(request.scope, "cohorts", body.name)
+    caller.need_cohort(body.name)
     if not importing.create_cohort(gateway.record, body):
         response.status_code = 200
     return get_cohort(body.name, gateway)
 
 
-@router.get("/cohorts", dependencies=VIEW)
-def list_cohorts(gateway: Gateway, paging: Paged) -> s.Page[s.Cohort]:
+@router.get("/cohorts", dependencies=[authorize(Action.VIEW_CASES, minds_reach=True)])
+def list_cohorts(gateway: Gateway, caller: Calling, paging: Paged) -> s.Page[s.Cohort]:
+    query = select(cohorts).where(among(cohorts.c.name, caller.cohorts))
     with gateway.record.read() as db:
-        return paging.page(db, select(cohorts), lambda rows: [queries.present_cohort(db, row) for row in rows])
+        return paging.page(db, query, lambda rows: [queries.present_cohort(db, row) for row in rows])
 
 
 @router.get("/cohorts/{name}", dependencies=VIEW)
@@ -68,9 +79,12 @@ async def add_case(name: Name, gateway: Gateway, request: Request) -> s.Case:
     """Add one labelled case, as files or as a row. Files are measured in the background."""
     if not bodies.is_form(request):
         row = await bodies.json_body(request, s.LabelledRow)
-        return await run_in_threadpool(importing.add_row, gateway, name, row)
-    async with bodies.form_body(request, s.Membership) as (about, files):
-        return await run_in_threadpool(importing.add_files, gateway, name, about, files)
+        added = await run_in_threadpool(importing.add_row, gateway, name, row)
+    else:
+        async with bodies.form_body(request, s.Membership) as (about, files):
+            added = await run_in_threadpool(importing.add_files, gateway, name, about, files)
+    note(request.scope, [added.id])
+    return added
 
 
 @router.post("/cohorts/{name}/tables", dependencies=ADD, openapi_extra=bodies.documented(s.TableColumns))
@@ -78,7 +92,9 @@ async def add_tables(name: Name, gateway: Gateway, request: Request) -> s.Import
     """Add each labelled row of CSV, TSV or Excel files. Sending them again adds nothing."""
     async with bodies.form_body(request, s.TableColumns) as (columns, uploads):
         files = [await bodies.in_memory(upload) for upload in uploads]
-        return await run_in_threadpool(importing.add_tables, gateway, name, columns, files)
+        added = await run_in_threadpool(importing.add_tables, gateway, name, columns, files)
+    note(request.scope, added.cases)
+    return added
 
 
 @router.patch("/cohorts/{name}/cases/{id}", dependencies=TRAIN)

@@ -5,10 +5,10 @@ from fastapi import APIRouter, Path, Query
 
 from overread_client import destinations as d
 from overread_client.schemas import Page
+from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
 from overread_gateway.deliveries import destinations
 from overread_gateway.deliveries.destinations import DELIVERIES, find_destination, present_deliveries
-from overread_gateway.door import authorize
 from overread_gateway.paging import Paged
 from overread_gateway.readings.queries import find_reading
 from overread_runtime.record.database import Conflict

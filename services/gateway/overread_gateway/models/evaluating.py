@@ -14,7 +14,7 @@ def start_evaluation(gateway: Context, name: str, asked: Evaluating) -> str:
     with gateway.record.read() as db:
         version, *others = (find_version(db, each) for each in (name, *asked.against))
     model = gateway.shelf.model(version.id)
-    request = {"against": {other.label: other.id for other in others}, "answers": asked.answers}
+    request = {"against": {other.label: other.id for other in others}, "answers": asked.answers, "cohort": asked.cohort}
     with gateway.record.write() as db:
         cohort = find_cohort(db, asked.cohort, lock=True)
         if cohort.modality != model.summary.modality:

@@ -1,11 +1,12 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from sqlalchemy import update
 
 from overread_client import schemas as s
+from overread_gateway.access import Calling, among, authorize, need, need_cohort_of_model
+from overread_gateway.audit.notes import note_name
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.jobs import get_job
 from overread_gateway.models.documents import MEDIA_TYPES, document
 from overread_gateway.models.evaluating import start_evaluation
@@ -22,24 +23,32 @@ router = APIRouter(tags=["models"])
 VIEW, TRAIN = [authorize(Action.VIEW_MODELS)], [authorize(Action.TRAIN)]
 
 
-@router.post("/models", status_code=202, dependencies=TRAIN)
+@router.post("/models", status_code=202, dependencies=[authorize(Action.TRAIN, minds_reach=True)])
 def train_model(
     body: s.Training,
     gateway: Gateway,
+    caller: Calling,
+    request: Request,
     response: Response,
     idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
 ) -> s.Job:
     """Train a new version. The same `Idempotency-Key` gives the same job again."""
+    note_name(request.scope, "models", body.name)
+    note_name(request.scope, "cohorts", body.cohort or body.name)
+    caller.need_model(body.name)
+    caller.need_cohort(body.cohort or body.name)
     job_id = start_training(gateway, body, idempotency_key or None)
+    with gateway.record.read() as db:
+        need(db, caller, "jobs", job_id)  # it may be an earlier one, on another cohort
     response.headers["Location"] = f"/v1/jobs/{job_id}"
     return get_job(job_id, gateway)
 
 
-@router.get("/models", dependencies=VIEW)
-def list_models(gateway: Gateway, paging: Paged) -> s.Page[s.Model]:
+@router.get("/models", dependencies=[authorize(Action.VIEW_MODELS, minds_reach=True)])
+def list_models(gateway: Gateway, caller: Calling, paging: Paged) -> s.Page[s.Model]:
     """The live version of each name."""
     with gateway.record.read() as db:
-        return paging.page(db, VERSIONS.where(LIVE), present_models)
+        return paging.page(db, VERSIONS.where(LIVE, among(models.c.name, caller.models)), present_models)
 
 
 @router.get("/models/{name}", dependencies=VIEW)
@@ -73,11 +82,28 @@ def make_live(name: Name, body: s.Live, gateway: Gateway) -> s.Model:
 
 
 @router.post("/models/{name}/evaluations", status_code=202, dependencies=TRAIN)
-def evaluate_model(name: ModelName, body: s.Evaluating, gateway: Gateway, response: Response) -> s.Job:
+def evaluate_model(
+    name: ModelName, body: s.Evaluating, gateway: Gateway, caller: Calling, request: Request, response: Response
+) -> s.Job:
     """Test a model on a labelled cohort. The finished job holds the evaluation."""
+    note_name(request.scope, "cohorts", body.cohort)
+    caller.need_cohort(body.cohort)
+    for other in body.against:
+        caller.need_model(other)
     job_id = start_evaluation(gateway, name, body)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
     return get_job(job_id, gateway)
+
+
+def _with_its_cohort(name: ModelName, gateway: Gateway, caller: Calling) -> None:
+    with gateway.record.read() as db:
+        need_cohort_of_model(db, caller, find_version(db, name).id)
+
+
+def _with_its_pictures(name: ModelName, gateway: Gateway, caller: Calling) -> None:
+    """A report names no case, but one on pictures is drawn from them: a small cohort's mean face shows people."""
+    if caller.is_limited and get_model(name, gateway).columns is None:
+        _with_its_cohort(name, gateway, caller)
 
 
 def _document(kind: str) -> dict[int | str, dict[str, Any]]:
@@ -87,13 +113,23 @@ def _document(kind: str) -> dict[int | str, dict[str, Any]]:
     }
 
 
-@router.get("/models/{name}/report", dependencies=VIEW, response_class=Response, responses=_document("report"))
+@router.get(
+    "/models/{name}/report",
+    dependencies=[*VIEW, Depends(_with_its_pictures)],
+    response_class=Response,
+    responses=_document("report"),
+)
 async def get_report(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=60") -> Response:
     """The model's report, as one HTML file."""
     return await document(gateway, name, "report", wait_s(prefer) or 0)
 
 
-@router.get("/models/{name}/export", dependencies=TRAIN, response_class=Response, responses=_document("export"))
+@router.get(
+    "/models/{name}/export",
+    dependencies=[*TRAIN, Depends(_with_its_cohort)],
+    response_class=Response,
+    responses=_document("export"),
+)
 async def get_export(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=60") -> Response:
     """Measurements, folds, held-out candidates, similarities and coefficients, as CSV files in a zip."""
     return await document(gateway, name, "export", wait_s(prefer) or 0)

@@ -4,11 +4,11 @@ from starlette.concurrency import run_in_threadpool
 from overread_client import schemas as s
 from overread_client.previews import FolderPreview, Listing, TablePreview
 from overread_gateway import bodies
-from overread_gateway.door import authorize
+from overread_gateway.access import authorize
 from overread_gateway.previews import folders, tables
 from overread_runtime.roles import Action
 
-router = APIRouter(tags=["previews"], dependencies=[authorize(Action.ADD_CASES)])
+router = APIRouter(tags=["previews"], dependencies=[authorize(Action.ADD_CASES, minds_reach=True)])
 
 
 @router.post("/previews/table", openapi_extra=bodies.documented(None))

@@ -17,9 +17,10 @@ from overread.results import Evidence
 from overread.tables.rows import rows_to_read
 from overread_client import schemas as s
 from overread_gateway import bodies
+from overread_gateway.access import authorize, caller_of, may, screened
+from overread_gateway.audit.notes import note, note_name
 from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context, Gateway
-from overread_gateway.door import authorize, may
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
@@ -165,6 +166,8 @@ async def read_again(
     id: Id, body: s.Rereading, gateway: Gateway, request: Request, judging: Judged, prefer: Prefer = ""
 ) -> Response:
     """Read a stored case, with its latest annotations. A row is read as a new case."""
+    note_name(request.scope, "models", body.model)
+    caller_of(request).need_model(body.model)
 
     def find() -> tuple[Version, Model, AnyRow]:
         with gateway.record.read() as db:
@@ -185,8 +188,8 @@ async def read_again(
 
 
 @router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)
-async def get_reading(id: Id, gateway: Gateway, prefer: Prefer = "") -> Response:
-    [reading] = await files.finished(gateway, [id], wait_s(prefer) or 0)
+async def get_reading(id: Id, gateway: Gateway, request: Request, prefer: Prefer = "") -> Response:
+    [reading] = screened(request, await files.finished(gateway, [id], wait_s(prefer) or 0))
     return Response(to_json(reading), media_type="application/json")
 
 
@@ -218,7 +221,8 @@ async def _queued(
 
 
 def _as_seen(request: Request, done: list[Json]) -> list[Json]:
-    return done if may(request, Action.VIEW_READINGS) else [receipt(reading) for reading in done]
+    note(request.scope, (reading["id"] for reading in done))
+    return screened(request, done) if may(request, Action.VIEW_READINGS) else [receipt(reading) for reading in done]
 
 
 def _respond(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:

@@ -13,7 +13,9 @@ from sqlalchemy import CompoundSelect, Connection, Select, bindparam, cast, or_,
 
 from overread.errors import WrongCall
 from overread_client.schemas import State
+from overread_gateway.access import among
 from overread_gateway.models.queries import find_version
+from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import cases, models, readings
 from overread_runtime.record.worklist import search_key
 
@@ -23,11 +25,12 @@ _KEYS: tuple[str, ...] = ("patient_key", "order_key", "source_key")  # in the or
 _AT_ONCE = 100  # SQLite joins up to 500 queries into one
 
 
-def versions_of(db: Connection, model: str | None) -> Sequence[str]:
-    """The ids of `name@2`, of all versions of `name`, or of all models."""
-    query = select(models.c.id).where(models.c.version.is_not(None))
+def versions_of(db: Connection, caller: Caller, model: str | None) -> Sequence[str]:
+    """The ids of `name@2`, of all versions of `name`, or of all models that the caller reaches."""
+    query = select(models.c.id).where(models.c.version.is_not(None), among(models.c.name, caller.models))
     if model is None:
         return db.scalars(query).all()
+    caller.need_model(model)
     version = find_version(db, model)
     return [version.id] if "@" in model else db.scalars(query.where(models.c.name == model)).all()
 

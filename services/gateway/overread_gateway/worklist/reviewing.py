@@ -10,14 +10,17 @@ from overread_gateway.cohorts.importing import add_rows
 from overread_gateway.cohorts.queries import find_cohort, members_of
 from overread_runtime.record.database import AnyRow, Conflict, NotFound
 from overread_runtime.record.deliveries import REVIEWED, add_deliveries
+from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import cases, cohorts, created, members, models, new_id, readings, reviews
 
 
-def add_review(db: Connection, reading_id: str, given: Reviewing, caller: AnyRow) -> None:
+def add_review(db: Connection, reading_id: str, given: Reviewing, caller: Caller) -> None:
     its_model = select(readings, models.c.summary, cohorts.c.name.label("cohort")).join_from(readings, models)
     query = its_model.join(cohorts).where(readings.c.id == reading_id).with_for_update(of=readings)
     if (reading := db.execute(query).first()) is None:
         raise NotFound(f"There is no reading {reading_id}.")
+    if given.join or (reading.review and reading.review["cohort"]):  # the case enters the cohort, or leaves it
+        caller.need_cohort(reading.cohort)
     if reading.state == "waiting":
         raise Conflict("The reading is not finished yet.")
     if given.join and (given.label is None or reading.status != "done"):

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Query, Request
 from sqlalchemy import select
 
 from overread_client import schemas as s
+from overread_gateway.access import Calling, authorize, need, screened
 from overread_gateway.context import Gateway
-from overread_gateway.door import authorize
 from overread_gateway.models.queries import find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
@@ -22,9 +22,12 @@ VIEW, REVIEW = [authorize(Action.VIEW_READINGS)], [authorize(Action.REVIEW), aut
 Search = Annotated[str, Query(max_length=200, description="The start of a patient's id, an order or a file's name.")]
 
 
-@router.get("/readings", dependencies=VIEW, response_model=s.Page[s.Reading])
+@router.get(
+    "/readings", dependencies=[authorize(Action.VIEW_READINGS, minds_reach=True)], response_model=s.Page[s.Reading]
+)
 def list_readings(
     gateway: Gateway,
+    caller: Calling,
     paging: Paged,
     model: str | None = None,
     patient: str | None = None,
@@ -35,23 +38,24 @@ def list_readings(
     """`model` is a name for all its versions, or `name@2`. A search's results are in the order of what matched."""
     whose = {name: value for name, value in (("patient", patient), ("order", order)) if value is not None}
     with gateway.record.read() as db:
-        if model is None and not whose and not state and not search.strip():
+        if model is None and not whose and not state and not search.strip() and not caller.is_limited:
             return paging.page(db, READINGS, present_readings)
-        versions, states = finding.versions_of(db, model), state or finding.STATES
+        need(db, caller, "readings", paging.cursor or "")
+        versions, states = finding.versions_of(db, caller, model), state or finding.STATES
         if search.strip() and not whose:
             ids = finding.searched(db, search, versions, states, paging.cursor, paging.limit + 1)
         else:
             ids = finding.listed(db, versions, states, paging.cursor, paging.limit + 1, paging.newest, whose)
         rows = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
-        return paging.of([rows[each] for each in ids], present_readings)
+        return paging.of([rows[each] for each in ids], lambda some: screened(paging.request, present_readings(some)))
 
 
 @router.post("/readings/{id}/reviews", status_code=201, dependencies=REVIEW, response_model=s.Reading)
-def review_reading(id: Id, body: s.Reviewing, gateway: Gateway, request: Request) -> Any:
+def review_reading(id: Id, body: s.Reviewing, gateway: Gateway, caller: Calling, request: Request) -> Any:
     """Confirm, correct or dismiss a reading. A later review stands in for an earlier one."""
     with gateway.record.write() as db:
-        add_review(db, id, body, request.scope["caller"])
-    return find_reading(gateway.record, id)
+        add_review(db, id, body, caller)
+    return screened(request, [find_reading(gateway.record, id)])[0]
 
 
 @router.get("/readings/{id}/reviews", dependencies=VIEW)
