@@ -28,6 +28,13 @@ _CALLS_AT_ONCE = 4
 _RESULTS_AT_ONCE = 100
 
 
+def remote_key(url: str) -> str:
+    key = os.environ.get("OVERREAD_API_KEY", "").strip()
+    if not (key and key.isascii() and url.startswith(("http://", "https://"))):
+        raise WrongCall("OVERREAD_URL must start with http:// or https://, and needs OVERREAD_API_KEY.")
+    return key
+
+
 class Connection:
     """To `OVERREAD_URL`, else to the stack that runs in the home folder, else to a temporary one.
 
@@ -123,12 +130,11 @@ class Connection:
         with self._guard:
             if client := self._client:
                 return client
-            key = os.environ.get("OVERREAD_API_KEY", "").strip()
-            if not self._remote:
+            if self._remote:
+                key = remote_key(self._remote)
+            else:
                 address = self._local_stack()
                 self.url, key = address.url, address.key
-            elif not (key and key.isascii() and self._remote.startswith(("http://", "https://"))):
-                raise WrongCall("OVERREAD_URL must start with http:// or https://, and needs OVERREAD_API_KEY.")
             client = self._client = Client(self.url, key)
             return client
 

@@ -8,6 +8,7 @@ import click
 COMMANDS = (
     "demo",
     "up",
+    "status",
     "train",
     "read",
     "report",

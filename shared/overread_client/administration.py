@@ -1,5 +1,6 @@
 """The gateway's objects for people, sign-ins, keys and the state of the services."""
 
+import time
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -114,12 +115,36 @@ class Key(Reach):
     key: str | None = Field(None, description="Only when it has just been made.")
 
 
-class Queue(BaseModel):
+class _Waiting(BaseModel):
+    oldest: datetime | None = Field(description="When the one that has waited longest was asked for.")
+
+    @property
+    def waited_s(self) -> float:
+        return max(0, time.time() - self.oldest.timestamp()) if self.oldest else 0
+
+
+class Queue(_Waiting):
     stage: str = Field(examples=["preprocess"])
     lane: str = Field(examples=["quick"])
     queued: int
     running: int
-    oldest: datetime | None = Field(description="When its longest waiting job was asked for.")
+    failed: int = Field(0, description="In the last day.")
+    workers: int = 0
+    stalled: bool = Field(False, description="It has lacked a worker for longer than one takes to start.")
+
+    @property
+    def name(self) -> str:
+        return f"{self.stage}-{self.lane}"
+
+
+class Backlog(_Waiting):
+    """What waits to be delivered to one destination."""
+
+    destination: str
+    kind: str
+    state: Literal["well", "failing", "paused"]
+    pending: int
+    failed: int = Field(description="Given up in the last day.")
 
 
 class Worker(BaseModel):
@@ -135,3 +160,6 @@ class System(BaseModel):
     services: dict[str, bool] = Field(description="Whether each answers.")
     queues: list[Queue]
     workers: list[Worker]
+    deliveries: list[Backlog] = []
+    problems: list[str] = Field([], description="Why some work cannot be done.")
+    warnings: list[str] = Field([], description="What needs a look, although work goes on.")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -16,6 +16,7 @@ from overread.errors import OverreadError
 from overread.plan import Judging
 from overread.results import Evaluation, Evidence, Problem, Settled, Status
 from overread_client import schemas as s
+from overread_client.administration import System
 from overread_client.local import Local
 
 T = TypeVar("T", bound=BaseModel)
@@ -37,10 +38,12 @@ class GatewayError(OverreadError):
 class Client:
     """One connection pool, safe to share between threads. Network faults raise `httpx.TransportError`."""
 
-    def __init__(self, url: str, api_key: str, timeout_s: float = 600) -> None:
+    def __init__(
+        self, url: str, api_key: str, timeout_s: float = 600, headers: Mapping[str, str] | None = None
+    ) -> None:
         self._http = httpx.Client(
             base_url=url,
-            headers={"Authorization": f"Bearer {api_key}"},
+            headers={**(headers or {}), "Authorization": f"Bearer {api_key}"},
             timeout=httpx.Timeout(timeout_s, connect=10),
             # A proxy from the environment must not be sent what is meant for this machine.
             trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
@@ -55,6 +58,14 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def system(self) -> System:
+        """The services, queues and workers, and what is wrong with them. For admins."""
+        return self._call(System, "GET", "system")
+
+    def probe(self, kind: Literal["healthz", "readyz"]) -> None:
+        """Raises unless the gateway is alive, or ready."""
+        self._request("GET", kind)
 
     def modalities(self) -> Iterator[s.Modality]:
         return self._pages(s.Modality, "modalities")
@@ -263,8 +274,10 @@ class Client:
     def _call(self, kind: type[T], method: str, *path: str, **request: Any) -> T:
         return kind.model_validate_json(self._send(method, *path, **request).content)
 
-    def _send(self, method: str, *path: str, stream: bool = False, **request: Any) -> httpx.Response:
-        url = "/".join(["v1", *(quote(p, safe="@") for p in path)])
+    def _send(self, method: str, *path: str, **request: Any) -> httpx.Response:
+        return self._request(method, "/".join(["v1", *(quote(p, safe="@") for p in path)]), **request)
+
+    def _request(self, method: str, url: str, stream: bool = False, **request: Any) -> httpx.Response:
         response = self._http.send(self._http.build_request(method, url, **request), stream=stream)
         if response.is_success:
             return response

@@ -11,12 +11,15 @@ from overread_runtime.stores import BucketStore, FolderStore, Store
 from overread_runtime.weights import StoredWeights
 
 
+def open_store(settings: Settings) -> Store:
+    return BucketStore(settings.s3_url) if settings.s3_url else FolderStore(home() / "artifacts")
+
+
 class Backends:
     def __init__(self, as_it_is: bool = False) -> None:
         self.settings = Settings()
         self.record = Record(self.settings.database_url, as_it_is)
-        s3_url = self.settings.s3_url
-        self.store: Store = BucketStore(s3_url) if s3_url else FolderStore(home() / "artifacts")
+        self.store = open_store(self.settings)
         self.weights = StoredWeights(self.record, self.store)
 
 

@@ -9,6 +9,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from overread.arrays import Array
 from overread.plan import Judging
+from overread_runtime import tracing
 from overread_runtime.packing import MESSAGE_LIMITS, pack_matrix, unpack_answers
 from overread_runtime.settings import Settings
 from overread_runtime.shelf import Shelf
@@ -23,13 +24,16 @@ _RETRY = {
     "backoffMultiplier": 2,
     "retryableStatusCodes": ["UNAVAILABLE"],
 }
+# By default gRPC would send every call to the first address of a name.
+_SERVICE = {"loadBalancingConfig": [{"round_robin": {}}], "methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]}
 _CHANNEL_OPTIONS = [
     *MESSAGE_LIMITS,
     ("grpc.enable_http_proxy", 0),
     # A restarted server is back within a second or two; gRPC would back off for up to two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
-    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),  # not 30 s, in which all replicas may have been replaced
+    ("grpc.service_config", json.dumps(_SERVICE)),
 ]
 
 
@@ -45,7 +49,8 @@ class Classifying:
         model = self._shelf.model(model_id)
         stub = self._stubs.get(model.summary.classifier, self._stubs[""])
         request = AnswerRequest(model_id=model_id, inputs=pack_matrix(X), **judging.model_dump())
-        answers = unpack_answers(stub.Answer(request, timeout=_DEADLINE_S, wait_for_ready=True))
+        carried = tuple(tracing.carried().items())
+        answers = unpack_answers(stub.Answer(request, timeout=_DEADLINE_S, metadata=carried, wait_for_ready=True))
         return list(model.findings(X, answers, self._shelf.cases(model_id).__getitem__))
 
     def is_up(self) -> bool:

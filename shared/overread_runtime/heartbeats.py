@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 
 from redis import Redis, RedisError
@@ -18,8 +19,10 @@ _SILENT_S = 10
 def beat(redis: Redis, stage: str, lanes: Sequence[str], job: str | None) -> None:
     name = f"{socket.gethostname()}:{os.getpid()}"
     worker = Worker(name=name, stage=stage, lanes=list(lanes), job=job, seen=time.time())
-    with suppress(RedisError):  # the worker's own loop reports a lost Redis
+    with suppress(RedisError, OSError):  # the worker's own loop reports a lost Redis
         redis.hset(_WORKERS, name, worker.model_dump_json())
+        if path := os.environ.get("OVERREAD_HEARTBEAT_FILE"):  # for a container's probe, since a worker has no port
+            Path(path).touch()
 
 
 def living_workers(redis: Redis) -> list[Worker]:

@@ -1,6 +1,6 @@
 """Settings, from environment variables that start with OVERREAD_."""
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,6 +12,7 @@ class Settings(BaseSettings):
     s3_url: str | None = Field(None, repr=False)
     classify_address: str = "127.0.0.1:8751"
     classify_addresses: dict[str, str] = {}  # by kind of classifier
+    classify_reconnect_s: float | None = Field(None, ge=1)  # its callers then look its name up again so often
     capture_address: str = "127.0.0.1:8752"
     gateway_url: str = "http://127.0.0.1:8750"  # where capture sends its photos
     queue_limit: int = Field(10_000, gt=0)  # unfinished cases of one kind, beyond which new ones get 429
@@ -22,6 +23,9 @@ class Settings(BaseSettings):
     disk_reserve_mb: int = Field(256, ge=0)  # uploads leave so much of the home's disk free, or a tenth of a small one
     sign_in_idle_s: float = Field(30 * 60, gt=0)  # a sign-in ends after so long without its person
     sign_in_longest_s: float = Field(12 * 3600, gt=0)  # and after so long in any case
+    always_on: list[str] = ["preprocess-quick", "features-quick"]  # queues that keep a worker; may name `capture` too
+    worker_start_s: float = Field(20, gt=0)  # a queue that needs a worker is stalled after so long without one
+    metrics_address: str | None = Field(None, pattern=r"^.+:\d{1,5}$")  # a port for Prometheus, which needs no key
     tls_cert: str | None = None  # a PEM file. With it, the gateway, classify and capture serve only TLS
     tls_key: str | None = None  # its key's, unless it is in that file too
     tls_ca: str | None = None  # a PEM file with the authorities that clients trust, in place of the system's
@@ -38,3 +42,8 @@ class Settings(BaseSettings):
     dicom_tls_ca: str | None = None  # with it, callers and destinations need a certificate that this authority signed
     dicom_quiet_s: float = Field(15, gt=0)  # a series is routed after so long without a new instance
     dicom_keep_s: float = Field(24 * 3600, gt=0)  # and its instances are kept so much longer, for late ones to join
+
+
+def explain(error: ValidationError) -> str:
+    """Which settings are wrong, without their values, which may hold passwords."""
+    return " ".join(f"OVERREAD_{'.'.join(map(str, each['loc'])).upper()}: {each['msg']}." for each in error.errors())

@@ -16,9 +16,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from overread.errors import OverreadError
 from overread.learned import weights
-from overread_runtime import artifacts, heartbeats
+from overread_runtime import artifacts, heartbeats, tracing
 from overread_runtime.backends import Backends
-from overread_runtime.logs import start_logging
 from overread_runtime.queues import Queues
 from overread_runtime.record import jobs
 
@@ -58,7 +57,8 @@ class Stage:
         if job is None:
             return
         try:
-            self._attempt(job)
+            with tracing.job_step(job):
+                self._attempt(job)
         except _Superseded:
             log.info("Job %s is no longer this worker's.", job.id)
         except Exception:
@@ -157,7 +157,7 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     parser.add_argument("--lane", choices=["quick", "slow"], action="append", help="default: both, quick first")
     parser.add_argument("--idle-exit", type=int, metavar="SECONDS", help="stop after so long without work")
     arguments = parser.parse_args()
-    start_logging(name)
+    tracing.start(name)
     backends = Backends()
     weights.keeper = backends.weights
     queues = Queues(backends.settings.redis_url)

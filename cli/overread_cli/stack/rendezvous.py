@@ -7,7 +7,7 @@ shared, and a temporary stack stops once none does. The system frees a lock whos
 import fcntl
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import IO
 
 from overread.home import home
@@ -22,6 +22,7 @@ class Address:
     key: str
     pid: int
     temporary: bool
+    settings: dict[str, str] = field(default_factory=dict)  # those that the supervisor chose
 
 
 def lock(name: str, mode: int) -> IO[bytes] | None:

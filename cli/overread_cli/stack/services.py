@@ -1,5 +1,6 @@
 """Which processes run: the servers always, and workers as their queues need them."""
 
+import json
 import os
 import shutil
 import socket
@@ -27,7 +28,7 @@ class Services:
         The capture service runs if either names it.
         """
         self._always, self._expected = always, expected
-        env = {**ONE_THREAD, **os.environ, "OVERREAD_HOME": str(home())}
+        env = {**ONE_THREAD, **os.environ, "OVERREAD_HOME": str(home()), "OVERREAD_ALWAYS_ON": json.dumps([*always])}
         self._own_redis = []
         if not env.get("OVERREAD_REDIS_URL"):
             env["OVERREAD_REDIS_URL"] = f"unix://{sockets / 'redis'}"
@@ -38,6 +39,7 @@ class Services:
         for service in ("classify", "capture"):
             if not env.get(setting := f"OVERREAD_{service.upper()}_ADDRESS"):
                 env[setting] = f"unix:{sockets / service}"
+        self.settings = {name: value for name, value in env.items() if value != os.environ.get(name)}
         fd = listener.fileno()
         self._servers = [
             Child("gateway", python("overread_gateway", "--fd", str(fd)), env, fds=[fd]),

@@ -50,7 +50,7 @@ def supervise(
         stack = Services(listener, sockets, () if temporary else _ALWAYS, expected)
         held.callback(stack.stop)
         url = f"http://127.0.0.1:{port}"
-        rendezvous.publish(rendezvous.Address(url, key, os.getpid(), temporary))
+        rendezvous.publish(rendezvous.Address(url, key, os.getpid(), temporary, stack.settings))
         held.callback(rendezvous.withdraw)
         while not signalled:
             stack.tend()

@@ -10,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from overread.errors import WrongCall
 from overread_client import Client
+from overread_runtime import tracing
 from overread_runtime.rates import Refusals
 from overread_runtime.record import Record, audit, keys
 from overread_runtime.record.database import NotFound
@@ -39,7 +40,7 @@ class Caller:
 
     def call(self, request: Callable[[Client], T]) -> T:
         """With the caller's own key, so that the gateway decides what comes back."""
-        with Client(self._gateway_url, self._key) as client:
+        with Client(self._gateway_url, self._key, headers=tracing.carried()) as client:
             return request(client)
 
     def stay_valid(self, is_idle: bool = False) -> None:

@@ -19,6 +19,7 @@ from overread.results import Problem
 from overread_capture.parcels import Parcel
 from overread_client import Client, GatewayError
 from overread_client.schemas import Case, Reading
+from overread_runtime import tracing
 from overread_runtime.stubs import capture_pb2 as pb
 
 T = TypeVar("T")
@@ -87,7 +88,9 @@ class Outbox:
         try:
             with held:
                 try:
-                    result = self._patiently(lambda client: _post(client, parcel))
+                    with tracing.step("deliver photos", "client", visit=parcel.visit, photos=len(parcel.photos)):
+                        result = self._patiently(lambda client: _post(client, parcel))
+                        tracing.note(**{"reading" if isinstance(result, Reading) else "case": result.id})
                 except GatewayError:  # refused for good
                     path.unlink()
                     raise

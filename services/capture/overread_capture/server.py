@@ -21,8 +21,8 @@ from overread_capture.inbox import Inbox
 from overread_capture.judging import warm_up
 from overread_capture.outbox import Outbox, as_message
 from overread_capture.visits import GONE_S
+from overread_runtime import tracing
 from overread_runtime.kiosks import SERVER_OPTIONS
-from overread_runtime.logs import start_logging
 from overread_runtime.record import Record
 from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
@@ -102,7 +102,7 @@ def _decoded(frame: pb.Frame) -> Frame:
 
 
 def serve() -> None:
-    start_logging("capture")
+    tracing.start("capture")
     settings = Settings()
     cv2.setNumThreads(1)  # each kiosk has a thread of its own
     warm_up()

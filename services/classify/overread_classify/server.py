@@ -9,8 +9,8 @@ from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 
 from overread.errors import WrongCall
 from overread.plan import Judging, checked
+from overread_runtime import tracing
 from overread_runtime.backends import Backends
-from overread_runtime.logs import start_logging
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, unpack_matrix
 from overread_runtime.record.database import NotFound
 from overread_runtime.shelf import Shelf
@@ -23,6 +23,13 @@ class Classify(ClassifyServicer):
         self._shelf = shelf
 
     def Answer(self, request: AnswerRequest, context: grpc.ServicerContext) -> AnswerResponse:
+        if not tracing.is_followed():
+            return self._answer(request, context)
+        metadata = dict(context.invocation_metadata())
+        with tracing.called("classify", metadata, model=request.model_id, rows=request.inputs.rows):
+            return self._answer(request, context)
+
+    def _answer(self, request: AnswerRequest, context: grpc.ServicerContext) -> AnswerResponse:
         try:
             model, inputs = self._shelf.model(request.model_id), request.inputs
             width = model.width
@@ -37,9 +44,12 @@ class Classify(ClassifyServicer):
 
 
 def serve() -> None:
-    start_logging("classify")
+    tracing.start("classify")
     backends = Backends()
-    server = grpc.server(ThreadPoolExecutor(4), options=MESSAGE_LIMITS)
+    # A caller looks a name up only when a connection ends, so it would otherwise never find a new replica.
+    age_s = backends.settings.classify_reconnect_s
+    renewal = [("grpc.max_connection_age_ms", int(1000 * age_s))] if age_s else []
+    server = grpc.server(ThreadPoolExecutor(4), options=[*MESSAGE_LIMITS, *renewal])
     add_ClassifyServicer_to_server(Classify(Shelf(backends)), server)
     add_HealthServicer_to_server(HealthServicer(), server)
     server.add_insecure_port(backends.settings.classify_address)

@@ -4,15 +4,15 @@ import socket
 import uvicorn
 
 from overread_gateway.app import create_app
+from overread_runtime import tracing
 from overread_runtime.kiosks import MAX_FRAME_BYTES
-from overread_runtime.logs import start_logging
 
 parser = argparse.ArgumentParser(description="Overread's gateway.")
 parser.add_argument("--host", default="127.0.0.1")
 parser.add_argument("--port", type=int, default=8750)
 parser.add_argument("--fd", type=int, help="serve on this inherited socket instead")
 arguments = parser.parse_args()
-start_logging("gateway")
+tracing.start("gateway")
 config = uvicorn.Config(
     create_app(), arguments.host, arguments.port,
     log_config=None, access_log=False, server_header=False, timeout_keep_alive=30, timeout_graceful_shutdown=2,

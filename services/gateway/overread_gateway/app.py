@@ -19,20 +19,23 @@ from overread_gateway.deliveries import routes as deliveries
 from overread_gateway.deliveries.courier import Courier
 from overread_gateway.door import Door
 from overread_gateway.models import routes as models
+from overread_gateway.observing import NO_TELEMETRY, observe
 from overread_gateway.openapi import describe
 from overread_gateway.previews import routes as previews
 from overread_gateway.readings import routes as readings
 from overread_gateway.sweeper import sweep_forever
 from overread_gateway.worklist import routes as worklist
+from overread_runtime import tracing
 
 
 def create_app() -> FastAPI:
     context = Context()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         loops = (
             sweep_forever(context.record, context.queues),
+            health.watch_forever(app.state.checkup),
             context.waiters.listen(),
             context.rows.serve(),
             Courier(context).serve(),
@@ -41,6 +44,7 @@ def create_app() -> FastAPI:
         yield
         for task in tasks:
             task.cancel()
+        tracing.flush()
 
     app = FastAPI(
         title="Overread",
@@ -49,6 +53,7 @@ def create_app() -> FastAPI:
         lifespan=lifespan,
         docs_url=None,  # FastAPI's pages load their scripts from the internet
         redoc_url=None,
+        telemetry=NO_TELEMETRY,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
@@ -69,8 +74,10 @@ def create_app() -> FastAPI:
     for feature in (*clinical, people, keys, deliveries, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
     app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
+    app.include_router(system.metrics_router, responses=problems.DOCUMENTED)
     app.include_router(console.router)
     problems.install(app)
     app.add_middleware(Door, record=context.record, settings=context.settings, trail=context.trail)
+    observe(app, context)
     describe(app)
     return app

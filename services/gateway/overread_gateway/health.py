@@ -1,12 +1,16 @@
 """Liveness and readiness."""
 
-from collections.abc import Callable
+import asyncio
+import logging
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException
-from sqlalchemy import select
+from fastapi import APIRouter, HTTPException, Query, Request
 
-from overread_gateway.context import Context, Gateway
+from overread_runtime.checkup import Checkup
 
+_WATCH_S = 5
+
+log = logging.getLogger(__name__)
 router = APIRouter(tags=["health"])
 
 
@@ -16,30 +20,30 @@ async def alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/readyz", responses={503: {"description": "Something that the gateway needs is down."}})
-def ready(gateway: Gateway) -> dict[str, str]:
-    """The record, the store, Redis and the classify service all answer."""
-    if down := [name for name, answers in answering(gateway).items() if not answers]:
-        raise HTTPException(503, f"Not answering: {', '.join(down)}.")
+@router.get("/readyz", responses={503: {"description": "Work cannot be done."}})
+def ready(
+    request: Request,
+    workers: Annotated[bool, Query(description="False asks only whether cases can be taken in.")] = True,
+) -> dict[str, str]:
+    """The record, the store, Redis and classify answer, and no queue lacks a worker that it needs."""
+    system = request.app.state.checkup()
+    down = [name for name, answers in system.services.items() if not answers and name != "capture"]
+    stalled = [queue.name for queue in system.queues if queue.stalled and workers]
+    faults = [
+        f"{what}: {', '.join(names)}." for what, names in (("Not answering", down), ("No worker", stalled)) if names
+    ]
+    if faults:
+        raise HTTPException(503, " ".join(faults))
     return {"status": "ok"}
 
 
-def answering(gateway: Context) -> dict[str, bool]:
-    def record() -> object:
-        with gateway.record.read() as db:
-            return db.scalar(select(1))
-
-    checks = {
-        "record": record,
-        "store": gateway.store.is_up,
-        "redis": gateway.queues.redis.ping,
-        "classify": gateway.classifying.is_up,
-    }
-    return {name: _passes(check) for name, check in checks.items()}
-
-
-def _passes(check: Callable[[], object]) -> bool:
-    try:
-        return bool(check())
-    except Exception:  # each client has its own errors, and any of them means "down"
-        return False
+async def watch_forever(checkup: Checkup) -> None:
+    """Keep the checkup's clock true while nobody asks, and log what changes."""
+    known: set[str] = set()
+    while True:
+        await asyncio.sleep(_WATCH_S)
+        system = await asyncio.to_thread(checkup)
+        faulty = {name for name, up in system.services.items() if not up} | {q.name for q in system.queues if q.stalled}
+        if faulty != known:
+            log.warning("%s", " ".join(system.problems) or "All services and workers are back.")
+        known = faulty

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
 
 from overread.results import Problem
+from overread_runtime import tracing
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.deliveries import FINISHED, add_deliveries
 from overread_runtime.record.schema import cases, jobs, new_id, readings, snapshots
@@ -29,6 +30,7 @@ class Ticket(NamedTuple):
 
 def add_job(db: Connection, task: str, lane: str, status: str = "queued", stage: str = "", **links: Any) -> Ticket:
     ticket = Ticket(new_id(), stage or ("preprocess" if task == "measure" else "train"), lane)
+    links["trace"] = tracing.hand_over("queue", job=ticket.id, reading=links.get("reading_id"), task=task, lane=lane)
     db.execute(insert(jobs), {**ticket._asdict(), "task": task, "status": status, "due": time.time(), **links})
     return ticket
 
@@ -62,6 +64,8 @@ def finish(db: Connection, job: Job, status: str, problem: Problem | None = None
     if not amend(db, job, **ending):
         return False
     _tell_owners(db, job, **ending)
+    code = problem.type.rpartition(":")[2] if problem else None
+    tracing.note(outcome=status, problem=code, error=code if status == "failed" else None)
     if job.reading_id:
         add_deliveries(db, FINISHED, [job.reading_id])
     return True

@@ -22,6 +22,7 @@ from overread_gateway.intake import case_row
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings.queries import Json, as_json
 from overread_gateway.readings.repeats import Once, mark
+from overread_runtime import tracing
 from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record
 from overread_runtime.record.deliveries import FINISHED, add_deliveries
@@ -47,6 +48,7 @@ class _Waiting:
     answer: asyncio.Future[list[Json]]
     done: dict[int, Json] = field(default_factory=dict)
     error: Exception | None = None
+    trace: str | None = field(default_factory=tracing.traceparent)
 
 
 class RowBatcher:
@@ -107,7 +109,8 @@ class RowBatcher:
 
     def _try(self, batch: list[_Waiting], again: bool = False) -> None:
         try:
-            self._read(batch)
+            with tracing.batch_step("read rows", (each.trace for each in batch), requests=len(batch)):
+                self._read(batch)
         except Exception as error:
             for each in batch:
                 if isinstance(error, IntegrityError) and not again:  # a request and its repeat have met

@@ -6,14 +6,14 @@ import { empty } from "../parts/states.js";
 
 const REFRESH_MS = 2000;
 
-function draw({ version, services, queues, workers }) {
-  const serving = ({ stage, lane }) => workers.filter((each) => each.stage === stage && each.lanes.includes(lane)).length;
+function draw({ version, services, queues, workers, problems, warnings }) {
   return [
-    card("Services", h("div.actions", Object.entries(services).map(([name, up]) => badge(up ? "good" : "bad", `${capital(name)} ${up ? "answers" : "is down"}`))), h("p.hint", `Overread ${version}`)),
+    card("Services", h("div.actions", Object.entries(services).map(([name, up]) => badge(up ? "good" : "bad", `${capital(name)} ${up ? "answers" : "is down"}`))),
+      ...[...problems, ...warnings].map((each) => h("p", each)), h("p.hint", `Overread ${version}`)),
     card("Queues", table("Queues", [
       ["Stage", (each) => capital(each.stage)], ["Lane", (each) => capital(each.lane)],
       ["Waiting", (each) => each.queued, "number"], ["Running", (each) => each.running, "number"],
-      ["Workers", (each) => (each.queued && !serving(each) ? badge("warn", "None yet") : serving(each)), "number"],
+      ["Workers", (each) => (each.stalled ? badge("bad", "None") : each.queued && !each.workers ? badge("warn", "None yet") : each.workers), "number"],
       ["Waiting since", (each) => (each.oldest ? recently(each.oldest) : "–"), "quiet end"],
     ], queues)),
     card("Workers", !workers.length ? empty("No worker is running", "On one machine, workers start when there is work.") : table("Workers", [

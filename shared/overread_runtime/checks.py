@@ -1,0 +1,42 @@
+"""How each store and service is asked whether it is up."""
+
+from collections.abc import Callable
+from functools import partial
+
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from overread_client.administration import Backlog, Queue
+from overread_runtime.checkup import DEADLINE_S, Check
+from overread_runtime.heartbeats import living_workers
+from overread_runtime.queues import Queues
+from overread_runtime.record import Record, counts
+from overread_runtime.settings import Settings
+from overread_runtime.stores import Store
+
+
+def checks_of(settings: Settings, record: Callable[[], Record], store: Callable[[], Store]) -> dict[str, Check]:
+    """The record and the store are opened inside their checks, since that can fail too."""
+
+    def work() -> tuple[list[Queue], list[Backlog]]:
+        with record().read() as db:
+            return counts.queues(db), counts.backlogs(db)
+
+    checks: dict[str, Check] = {
+        "record": work,
+        "store": lambda: store().is_up(),
+        "redis": partial(living_workers, Queues(settings.redis_url).redis),
+        "classify": partial(_serving, settings.classify_address, *settings.classify_addresses.values()),
+    }
+    if "capture" in settings.always_on:
+        checks["capture"] = partial(_serving, settings.capture_address)
+    return checks
+
+
+def _serving(*addresses: str) -> bool:
+    for address in addresses:
+        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+            if HealthStub(channel).Check(HealthCheckRequest(), DEADLINE_S).status != HealthCheckResponse.SERVING:
+                return False
+    return True
