@@ -79,6 +79,10 @@ class Connection:
                 result = request(client)
             except (httpx.TransportError, GatewayError) as error:
                 refused = error.status if isinstance(error, GatewayError) else None
+                if refused == 429 and not self._closed:  # a full queue empties, however long that takes
+                    failing_since = None
+                    time.sleep(1)
+                    continue
                 # A restarted stack has a new key for its commands.
                 if refused not in (None, 502, 503, 504) and (refused != 401 or self._remote):
                     raise

@@ -17,7 +17,12 @@ from overread.results import Reading
 from overread_cli.connection import Connection
 from overread_cli.output import Show, describe_reading, warn
 from overread_client import Client, GatewayError
-from overread_client.schemas import Job
+from overread_client.schemas import Case as StoredCase
+from overread_client.schemas import Job, Membership
+
+_ABOUT = ("label", "source", "patient", "attributes")
+_BATCH_FILES, _BATCH_BYTES = 50, 4 * 2**20
+_FORM_TO_FIELD = 32  # what describes the cases is one field, of at most 1 MiB even with every character escaped
 
 
 @dataclass(frozen=True)
@@ -130,16 +135,38 @@ def _send_files(
         show("checking", seen.total(), len(gathered.cases))
         return f"{digest.hexdigest()}-{seen[digest.hexdigest()]}", case
 
-    def send(client: Client, item: tuple[str, Case]) -> str:
-        key, case = item
-        about = {"source": case.source, "patient": case.patient, "attributes": case.attributes}
-        known = stored.get(key)
-        if known and known.label == case.label and all(getattr(known, name) == about[name] for name in about):
-            return known.id
-        return client.add_case(cohort, *case.files, label=case.label or "", key=key, **about).id
+    def send(client: Client, batch: list[tuple[str, Case]]) -> list[str]:
+        ids = {key: known.id for key, case in batch if (known := stored.get(key)) and _is_alike(known, case)}
+        if new := [(_membership(key, case), case.files) for key, case in batch if key not in ids]:
+            ids |= {added.key or "": added.id for added in client.add_cases(cohort, new)}
+        return [ids[key] for key, _ in batch]
 
     readable, unreadable = sift(gathered.cases, keyed)
     imported.rejected += [rejected.reading for rejected in (*gathered.rejected, *unreadable.values())]
-    for case_id in gateway.each(send, readable):
-        imported.cases.append(case_id)
+    for case_ids in gateway.each(send, _batches(readable)):
+        imported.cases += case_ids
         show("importing", len(imported.cases), len(readable))
+
+
+def _is_alike(known: StoredCase, case: Case) -> bool:
+    return all(getattr(known, name) == getattr(case, name) for name in _ABOUT)
+
+
+def _membership(key: str, case: Case) -> Membership:
+    """Unchecked: the gateway names what is wrong with it."""
+    return Membership.model_construct(key=key, **{name: getattr(case, name) for name in _ABOUT})
+
+
+def _batches(cases: Sequence[tuple[str, Case]]) -> Iterator[list[tuple[str, Case]]]:
+    """Small cases share a call and a commit. A large one travels alone."""
+    batch, files, size = list[tuple[str, Case]](), 0, 0
+    for key, case in cases:
+        its_size = len(repr(case.attributes)) * _FORM_TO_FIELD
+        its_size += sum(path.stat().st_size for file in case.files for path in file.paths)
+        if batch and (files + len(case.files) > _BATCH_FILES or size + its_size > _BATCH_BYTES):
+            yield batch
+            batch, files, size = [], 0, 0
+        batch.append((key, case))
+        files, size = files + len(case.files), size + its_size
+    if batch:
+        yield batch

@@ -16,6 +16,7 @@ COMMANDS = (
     "measure",
     "capture",
     "models",
+    "jobs",
     "keys",
     "destinations",
     "invite",

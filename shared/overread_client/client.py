@@ -85,6 +85,12 @@ class Client:
         """Add one case: its files, or its row. Keywords are `source`, `patient`, `attributes` and `key`."""
         return self._call(s.Case, "POST", "cohorts", cohort, "cases", **_body(case, {"label": label, **about}))
 
+    def add_cases(self, cohort: str, cases: Sequence[tuple[s.Membership, Sequence[Upload]]]) -> list[s.Case]:
+        """Add many cases of files in one call, or none of them."""
+        described = [{**about.model_dump(exclude_unset=True), "files": len(files)} for about, files in cases]
+        body = _body([file for _, files in cases for file in files], {"cases": json.dumps(described)})
+        return self._call(s.Cases, "POST", "cohorts", cohort, "cases", "batch", **body).items
+
     def add_tables(
         self, cohort: str, *tables: Upload, label: str | None = None, id_column: str | None = None
     ) -> s.Import:
@@ -112,6 +118,14 @@ class Client:
 
     def cancel(self, job_id: str) -> s.Job:
         return self._call(s.Job, "POST", "jobs", job_id, "cancel")
+
+    def retry(self, job_id: str) -> s.Job:
+        """Give a failed job all its tries again."""
+        return self._call(s.Job, "POST", "jobs", job_id, "retry")
+
+    def retry_failed(self) -> list[str]:
+        """Retry every failed job that was not cancelled, and give their ids."""
+        return self._call(s.Retried, "POST", "jobs", "retry").jobs
 
     def cases(self, cohort: str, status: Status | None = None) -> Iterator[s.Case]:
         return self._pages(s.Case, "cohorts", cohort, "cases", status=status)

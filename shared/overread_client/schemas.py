@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, RootModel, StringConstraints
 
 from overread import results
 from overread.cases import Value
@@ -87,6 +87,21 @@ class Membership(About):
     key: Text | None = Field(None, description="A case sent again under its key is updated, not added.")
 
 
+class Member(Membership):
+    files: int = Field(1, ge=1, description="How many of the form's files are this case's.")
+
+
+class Members(RootModel[list[Member]]):
+    pass
+
+
+class Memberships(Request):
+    cases: str = Field(
+        description="As a JSON array, each case's `label`, its other fields, and `files` if it has more than one.",
+        examples=['[{"label": "benign", "key": "a"}, {"label": "malignant", "files": 2}]'],
+    )
+
+
 class MemberChange(Request):
     label: Text | None = None
     excluded: bool | None = Field(None, description="An excluded case stays, but training on the cohort skips it.")
@@ -126,6 +141,10 @@ class Case(BaseModel):
     artifacts: list[Artifact]
     problem: Problem | None
     created: datetime
+
+
+class Cases(BaseModel):
+    items: list[Case] = Field(description="In the order of the input.")
 
 
 class Revising(Request):
@@ -272,9 +291,14 @@ class Job(BaseModel):
     progress: Progress | None
     attempts: int
     case: Id | None
+    reading: Id | None = None
     model: str | None = Field(description="The version that it made or works on.", examples=["breast@1"])
     name: str | None = Field(None, description="Its model's name, also before there is a version.")
     cohort: str | None = Field(None, description="Its model's cohort.")
     evaluation: results.Evaluation | None
     problem: Problem | None
     created: datetime
+
+
+class Retried(BaseModel):
+    jobs: list[Id]

@@ -3,19 +3,37 @@
 import hashlib
 import io
 import secrets
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from sqlalchemy import Connection, bindparam, insert, select
 
 from overread.cases import File
+from overread.errors import OverreadError
+from overread_runtime.outages import Outage
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.schema import artifacts, new_ids
 from overread_runtime.stores import CHUNK_BYTES, Store
 
 _CURRENT = (artifacts.c.revision == bindparam("revision")) | (artifacts.c.kind == "upload")
 _OF_CASE = select(artifacts).where(artifacts.c.case_id == bindparam("case_id"), _CURRENT).order_by(artifacts.c.id)
+_INSERT = insert(artifacts)
+_CHECKED_IN_MEMORY = 16 * 2**20
+
+Content = tuple[str, str, bytes | BinaryIO, str | None]  # the kind, the name, the bytes and the cache key
+
+
+class Damaged(OverreadError):
+    """An artifact's bytes are gone, or are not those that were stored."""
+
+    code = "damaged-artifact"
+    status = 500
+
+    def __init__(self, artifact: AnyRow) -> None:
+        super().__init__(f"The stored {artifact.kind} {artifact.id} is damaged or missing. Restore it from a backup.")
+        self.artifact = artifact
 
 
 @dataclass(frozen=True)
@@ -41,16 +59,29 @@ def put(store: Store, kind: str, name: str, content: bytes | BinaryIO, cache_key
     return stored
 
 
-def discard(store: Store, unowned: Iterable[Stored]) -> None:
-    for stored in unowned:
-        store.delete(stored.location)
+def put_all(store: Store, contents: Iterable[Content]) -> list[Stored]:
+    """All or none, so that trying again on a full disk does not fill it further."""
+    stored: list[Stored] = []
+    try:
+        stored.extend(put(store, *content) for content in contents)
+    except Exception:
+        discard(store, stored)
+        raise
+    return stored
+
+
+def discard(store: Store, unowned: Iterable[Stored | AnyRow]) -> None:
+    """As far as the store answers."""
+    with suppress(Outage):
+        for stored in unowned:
+            store.delete(stored.location)
 
 
 def attach(db: Connection, stored: Sequence[Stored], **owner: str | int) -> None:
     """Give artifacts to a `case_id` and its `revision`, or to a `model_id`."""
     if stored:
         ids = new_ids(len(stored))
-        db.execute(insert(artifacts), [{"id": i, **asdict(s), **owner} for i, s in zip(ids, stored, strict=True)])
+        db.execute(_INSERT, [{"id": i, **vars(s), **owner} for i, s in zip(ids, stored, strict=True)])
 
 
 def of_case(db: Connection, case_id: str, revision: int = 0) -> Sequence[AnyRow]:
@@ -65,7 +96,31 @@ def files_of(store: Store, owned: Sequence[AnyRow], revision: int, companions: t
 
 
 def fetch(store: Store, artifact: AnyRow) -> bytes:
-    content = b"".join(store.stream(artifact.location))
-    if hashlib.sha256(content).hexdigest() != artifact.sha256:
-        raise OSError(f"Artifact {artifact.id} does not match its checksum.")
-    return content
+    return b"".join(_checked(store, artifact))
+
+
+def stream(store: Store, artifact: AnyRow) -> Iterator[bytes]:
+    """For a download. Damage is raised by this call, before a byte has left: a large file is read twice."""
+    if artifact.size <= _CHECKED_IN_MEMORY:
+        return iter([fetch(store, artifact)])
+    for _ in _checked(store, artifact):
+        pass
+    return _checked(store, artifact)
+
+
+def _checked(store: Store, artifact: AnyRow) -> Iterator[bytes]:
+    """The last chunk comes only if the whole is right."""
+    digest, size, held = hashlib.sha256(), 0, b""
+    try:
+        for chunk in store.stream(artifact.location):
+            if (size := size + len(chunk)) > artifact.size:
+                raise Damaged(artifact)
+            digest.update(chunk)
+            if held:
+                yield held
+            held = chunk
+    except OSError as error:
+        raise Damaged(artifact) from error
+    if digest.hexdigest() != artifact.sha256:
+        raise Damaged(artifact)
+    yield held

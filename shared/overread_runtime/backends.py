@@ -12,7 +12,8 @@ from overread_runtime.weights import StoredWeights
 
 
 def open_store(settings: Settings) -> Store:
-    return BucketStore(settings.s3_url) if settings.s3_url else FolderStore(home() / "artifacts")
+    reserve = settings.disk_reserve_mb * 2**20
+    return BucketStore(settings.s3_url) if settings.s3_url else FolderStore(home() / "artifacts", reserve)
 
 
 class Backends:

@@ -8,9 +8,11 @@ from safetensors.numpy import load, save
 
 from overread.arrays import Array
 from overread.modality import Modality, Options
-from overread_runtime.artifacts import fetch
+from overread_runtime.artifacts import Content, fetch
 from overread_runtime.record.database import AnyRow
 from overread_runtime.stores import Store
+
+_BUNDLE = "blocks.safetensors"
 
 
 def signature(modality: Modality, options: Options) -> str:
@@ -26,7 +28,23 @@ def unpack(store: Store, artifact: AnyRow) -> dict[str, Array]:
     return load(fetch(store, artifact))
 
 
+def bundle(blocks: Mapping[str, Array], keys: Mapping[str, str]) -> Content:
+    """Blocks that were measured together are one artifact, since storing a file costs more than most blocks do."""
+    return "block", _BUNDLE, pack(blocks), json.dumps({name: keys[name] for name in blocks})
+
+
+def keys_in(artifact: AnyRow) -> Mapping[str, str]:
+    """The key of each block that an artifact holds. One that is no bundle is named after its one block."""
+    if artifact.kind != "block":
+        return {}
+    return json.loads(artifact.cache_key) if artifact.name == _BUNDLE else {artifact.name: artifact.cache_key}
+
+
 def cached_blocks(store: Store, owned: Iterable[AnyRow], keys: Mapping[str, str]) -> dict[str, Array]:
     """The blocks among a case's artifacts that were measured as `keys` asks."""
-    wanted = (a for a in owned if a.kind == "block" and keys.get(a.name) == a.cache_key)
-    return {artifact.name: unpack(store, artifact)[artifact.name] for artifact in wanted}
+    found: dict[str, Array] = {}
+    for artifact in owned:
+        if wanted := [name for name, key in keys_in(artifact).items() if keys.get(name) == key]:
+            arrays = unpack(store, artifact)
+            found |= {name: arrays[name] for name in wanted}
+    return found

@@ -1,22 +1,34 @@
 """Where artifacts' bytes live: a folder, or a bucket of MinIO or any S3 server."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 from urllib.parse import unquote, urlsplit
 
 from overread.errors import OverreadError, WrongCall
+from overread_runtime.outages import DiskFull, Outage
 
 CHUNK_BYTES = 2**20
 
+_STORE = "the artifact store"
+_BUCKET_FULL = ("StorageFull", "QuotaExceeded")  # how the codes of MinIO and Ceph end
+
 
 class Store(Protocol):
+    """One that cannot be reached, or is full, raises an `Outage`."""
+
     def put(self, location: str, content: BinaryIO, size: int) -> None:
         """Return only once the bytes are durable."""
 
-    def stream(self, location: str) -> Iterator[bytes]: ...
+    def require_room(self) -> None:
+        """Raise `DiskFull` if what is left must be kept for the work that has been accepted."""
+
+    def stream(self, location: str) -> Iterator[bytes]:
+        """Unchecked: see `artifacts.stream`. Raises `FileNotFoundError` if nothing is there."""
 
     def delete(self, location: str) -> None: ...
 
@@ -24,25 +36,50 @@ class Store(Protocol):
 
 
 class FolderStore:
-    def __init__(self, root: Path) -> None:
+    """Uploads leave `reserve` bytes of the disk to the workers, and those leave a quarter of it to SQLite."""
+
+    def __init__(self, root: Path, reserve: int = 0) -> None:
         root.mkdir(mode=0o700, exist_ok=True)
-        self._root = root
+        self._root, self._reserve = root, min(reserve, shutil.disk_usage(root).total // 10)
 
     def _path(self, location: str) -> Path:
-        return self._root / location[:2] / location
+        return self._root.joinpath(location[:2], location)
+
+    def _require_root(self) -> None:
+        if not self._root.is_dir():
+            raise Outage("The folder of the artifact store is not there. Mount it again.")
+
+    def _require(self, size: int) -> None:
+        self._require_root()
+        if shutil.disk_usage(self._root).free < size:
+            raise DiskFull(_STORE)
+
+    def require_room(self) -> None:
+        self._require(self._reserve)
 
     def put(self, location: str, content: BinaryIO, size: int) -> None:
         path = self._path(location)
-        if not path.parent.is_dir():
-            path.parent.mkdir(exist_ok=True)
-            _sync_folder(self._root)
-        with path.open("xb") as file:
-            shutil.copyfileobj(content, file, CHUNK_BYTES)
-            file.flush()
-            os.fsync(file.fileno())
-        _sync_folder(path.parent)
+        try:
+            self._require(size + self._reserve // 4)
+            if not path.parent.is_dir():
+                path.parent.mkdir(exist_ok=True)
+                _sync_folder(self._root)
+            with path.open("xb") as file:
+                shutil.copyfileobj(content, file, CHUNK_BYTES)
+                file.flush()
+                os.fsync(file.fileno())
+            _sync_folder(path.parent)
+        except FileExistsError:
+            raise
+        except OSError as error:
+            with suppress(OSError):
+                path.unlink()
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFull(_STORE) from error
+            raise Outage(f"The artifact store cannot be written ({error.strerror}).") from error
 
     def stream(self, location: str) -> Iterator[bytes]:
+        self._require_root()
         with self._path(location).open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
@@ -66,7 +103,9 @@ class BucketStore:
     """`url` is http(s)://ACCESS_KEY:SECRET_KEY@host:port/bucket. The bucket is made if need be."""
 
     def __init__(self, url: str) -> None:
+        import certifi
         from minio import Minio, S3Error  # only this store pays for the import
+        from urllib3 import PoolManager, Retry, Timeout
         from urllib3.exceptions import HTTPError
 
         parts = urlsplit(url)
@@ -78,6 +117,13 @@ class BucketStore:
             access_key=unquote(parts.username),
             secret_key=unquote(parts.password),
             secure=parts.scheme == "https",
+            # The client's own would wait five minutes, six times over, for a host that is cut off.
+            http_client=PoolManager(
+                timeout=Timeout(connect=5, read=15),
+                retries=Retry(total=1, status_forcelist=[500, 502, 503, 504]),
+                maxsize=40,
+                ca_certs=os.environ.get("SSL_CERT_FILE") or certifi.where(),
+            ),
         )
         try:
             if not self.is_up():
@@ -87,19 +133,41 @@ class BucketStore:
             if code != "BucketAlreadyOwnedByYou":  # another service was quicker
                 raise OverreadError(f"The bucket at OVERREAD_S3_URL cannot be opened ({code}).") from error
 
+    def require_room(self) -> None:
+        """The server keeps a reserve of its own."""
+
     def put(self, location: str, content: BinaryIO, size: int) -> None:
-        self._minio.put_object(bucket_name=self._bucket, object_name=location, data=content, length=size)
+        with _bucket_errors():
+            self._minio.put_object(bucket_name=self._bucket, object_name=location, data=content, length=size)
 
     def stream(self, location: str) -> Iterator[bytes]:
-        response = self._minio.get_object(bucket_name=self._bucket, object_name=location)
-        try:
-            yield from response.stream(CHUNK_BYTES)
-        finally:
-            response.close()
-            response.release_conn()
+        with _bucket_errors():
+            response = self._minio.get_object(bucket_name=self._bucket, object_name=location)
+            try:
+                yield from response.stream(CHUNK_BYTES)
+            finally:
+                response.close()
+                response.release_conn()
 
     def delete(self, location: str) -> None:
-        self._minio.remove_object(bucket_name=self._bucket, object_name=location)
+        with _bucket_errors():
+            self._minio.remove_object(bucket_name=self._bucket, object_name=location)
 
     def is_up(self) -> bool:
         return self._minio.bucket_exists(bucket_name=self._bucket)
+
+
+@contextmanager
+def _bucket_errors() -> Iterator[None]:
+    from minio.error import MinioException
+    from urllib3.exceptions import HTTPError
+
+    try:
+        yield
+    except (MinioException, HTTPError) as error:
+        code = getattr(error, "code", None) or "no answer"
+        if code == "NoSuchKey":
+            raise FileNotFoundError(errno.ENOENT, "The bucket has no such object") from error
+        if code.endswith(_BUCKET_FULL):
+            raise DiskFull(_STORE) from error
+        raise Outage(f"The artifact store cannot be used ({code}). Try again.") from error

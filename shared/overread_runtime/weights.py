@@ -20,9 +20,12 @@ class StoredWeights:
             return [row.name for row in db.execute(_ALL)]
 
     def content(self, pin: str) -> bytes:
-        """Its reader checks it against the pin."""
         with self._record.read() as db:
-            return b"".join(self._store.stream(db.execute(_ALL.where(table.c.name == pin)).one().location))
+            artifact = db.execute(_ALL.where(table.c.name == pin)).one()
+        try:
+            return artifacts.fetch(self._store, artifact)
+        except artifacts.Damaged:
+            return b""  # its reader checks it against the pin, and says how to add it again
 
     def add(self, pin: str, content: bytes) -> None:
         """Adding again replaces a damaged copy."""

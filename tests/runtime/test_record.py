@@ -51,22 +51,23 @@ def test_a_key_is_stored_only_as_a_hash(record):
 def expire(db):
     db.execute(update(schema.jobs).values(due=time.time() - 1))
     [job] = jobs.expired(db)
-    return jobs.retry_or_fail(db, job)
+    return not jobs.set_back(db, job, "worker-died", "died")
 
 
 def test_only_the_current_attempt_may_commit(record):
     with record.write() as db:
         ticket = jobs.add_job(db, "train", "slow")
-        first = jobs.claim(db, ticket.id, "train")
-        assert jobs.claim(db, ticket.id, "train") is None
+        [first] = jobs.claim(db, [ticket.id], "train")
+        assert not jobs.claim(db, [ticket.id], "train")
         assert not expire(db)
-        second = jobs.claim(db, ticket.id, "train")
+        assert not jobs.claim(db, [ticket.id, "another"], "train"), "a suspect is only claimed alone"
+        [second] = jobs.claim(db, [ticket.id], "train")
         assert (jobs.finish(db, first, "done"), jobs.finish(db, second, "done")) == (False, True)
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(record):
     with record.write() as db:
         ticket = jobs.add_job(db, "train", "slow")
-        given_up = [jobs.claim(db, ticket.id, "train") and expire(db) for _ in range(jobs.MAX_ATTEMPTS)]
+        given_up = [jobs.claim(db, [ticket.id], "train") and expire(db) for _ in range(jobs.MAX_SETBACKS)]
         assert given_up == [False] * 4 + [True]
         assert db.scalar(select(schema.jobs.c.status).where(schema.jobs.c.id == ticket.id)) == "failed"

@@ -11,41 +11,13 @@ from overread import File
 from overread_runtime.packing import pack_matrix
 from overread_runtime.stubs.classify_pb2 import AnswerRequest
 from overread_runtime.stubs.classify_pb2_grpc import ClassifyStub
+from tests.notes import install_notes
 from tests.stacks import running_stack
-
-NOTES = """
-import os
-import numpy as np
-from overread.modality import Block, Modality, Prepared
-
-NAMES = ("length", "vowels")
-NOTES = Modality("notes", (".note",), __name__, __name__, blocks=(Block("counts", int(os.environ["VERSION"]), NAMES),))
-
-def preprocess(case, options):
-    text = case.files[0].read()
-    return Prepared({"counts": np.array([len(text), text.count(b"a")])})
-
-def search_space(options, shape):
-    from overread.validation.spaces import variable_space
-    return variable_space("counts", shape)
-
-measure = lambda block, arrays, options: arrays[block]
-view = lambda name, blocks: blocks[name].astype(float)
-view_names = lambda name: NAMES
-duplicates = lambda blocks: np.empty((0, 2), int)
-"""
 
 
 @pytest.fixture
 def settings(tmp_path):
-    (tmp_path / "site/notes-1.dist-info").mkdir(parents=True)
-    (tmp_path / "site/notes.py").write_text(NOTES)
-    (tmp_path / "site/notes-1.dist-info/METADATA").write_text("Name: notes\nVersion: 1\n")
-    (tmp_path / "site/notes-1.dist-info/entry_points.txt").write_text("[overread.modalities]\nnotes = notes:NOTES\n")
-    for number in range(12):
-        (tmp_path / "cohort" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
-        (tmp_path / "cohort" / "ab"[number % 2] / f"{number}.note").write_text("ab"[number % 2] * (10 + number))
-    return {"PYTHONPATH": str(tmp_path / "site"), "VERSION": "1"}
+    return install_notes(tmp_path)
 
 
 def test_another_packages_modality_works_and_a_new_block_version_needs_retraining(tmp_path, settings):

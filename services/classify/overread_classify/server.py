@@ -11,6 +11,7 @@ from overread.errors import WrongCall
 from overread.plan import Judging, checked
 from overread_runtime import tracing
 from overread_runtime.backends import Backends
+from overread_runtime.outages import as_outage
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, unpack_matrix
 from overread_runtime.record.database import NotFound
 from overread_runtime.shelf import Shelf
@@ -41,6 +42,10 @@ class Classify(ClassifyServicer):
             context.abort(grpc.StatusCode.NOT_FOUND, str(error))
         except WrongCall as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except Exception as error:
+            if outage := as_outage(error):  # while loading the model
+                context.abort(grpc.StatusCode.UNAVAILABLE, str(outage))
+            raise
 
 
 def serve() -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from overread.arrays import Array
 from overread.cases import Case
@@ -21,7 +21,13 @@ from overread_runtime.record.jobs import Job, update_case
 from overread_runtime.record.schema import cases, readings
 from overread_runtime.record.worklist import state_of
 from overread_runtime.shelf import Shelf
-from overread_runtime.worker import Outcome, Report
+from overread_runtime.stage import Outcome, Report
+
+_ASKED = (
+    select(cases.c.modality, cases.c.source, cases.c.attributes, readings.c.model_id, readings.c.judging)
+    .select_from(cases.outerjoin(readings, readings.c.id == bindparam("reading")))
+    .where(cases.c.id == bindparam("case"))
+)
 
 
 class Features:
@@ -32,10 +38,7 @@ class Features:
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         with self._record.read() as db:
-            query = select(cases, readings.c.model_id, readings.c.judging).select_from(cases)
-            asked = db.execute(
-                query.outerjoin(readings, readings.c.id == job.reading_id).where(cases.c.id == job.case_id)
-            ).one()
+            asked = db.execute(_ASKED, {"case": job.case_id, "reading": job.reading_id}).one()
             owned = artifacts.of_case(db, job.case_id, job.revision)
         modality = find_modality(asked.modality)
         options = modality.parse_options(job.options)
@@ -45,16 +48,17 @@ class Features:
         missing = [name for name in keys if name not in cached]
         if missing and prepared is None:  # an upgrade came between the two stages
             return Outcome(next_stage="preprocess")
-        new = measure_blocks(modality, missing, blocks.unpack(self._store, prepared), options) if prepared else {}
+        arrays = blocks.unpack(self._store, prepared) if prepared and missing else {}
+        new = measure_blocks(modality, missing, arrays, options)
+        scalars = named_scalars(modality, cached | new)
         ending = self._read(asked, cached | new, remote=prepared is None) if job.reading_id else None
 
         def write(db: Connection) -> None:
-            update_case(db, job, measurements=named_scalars(modality, cached | new))
+            update_case(db, job, measurements=scalars)
             if ending:
                 db.execute(update(readings).where(readings.c.id == job.reading_id).values(**ending))
 
-        stored = [artifacts.put(self._store, "block", n, blocks.pack({n: new[n]}), keys[n]) for n in missing]
-        return Outcome(stored, write)
+        return Outcome(artifacts.put_all(self._store, [blocks.bundle(new, keys)] if new else []), write)
 
     def _read(self, asked: AnyRow, measured: Mapping[str, Array], remote: bool) -> dict[str, Any]:
         """The reading's new values. A model may refuse a case that was measured well, and that another could read."""

@@ -12,6 +12,7 @@ from overread.location import is_photo, without_location
 from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
 from overread_gateway.paths import Id
+from overread_runtime.artifacts import stream
 from overread_runtime.record.database import NotFound
 from overread_runtime.record.schema import artifacts
 from overread_runtime.roles import Action
@@ -38,7 +39,7 @@ def get_artifact(id: Id, gateway: Gateway) -> Response:
         "Cache-Control": "no-store",
     }
     media_type = picture or "application/octet-stream"
-    rest = iter(gateway.store.stream(artifact.location))
+    rest = stream(gateway.store, artifact)
     start = next(rest, b"")
     if artifact.kind == "upload" and is_photo(start):
         photo = without_location(b"".join([start, *rest]))

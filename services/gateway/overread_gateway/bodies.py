@@ -24,8 +24,12 @@ def is_form(request: Request) -> bool:
 
 
 async def json_body(request: Request, kind: type[T]) -> T:
+    return parsed(kind, await request.body())
+
+
+def parsed(kind: type[T], text: str | bytes) -> T:
     try:
-        return kind.model_validate_json(await request.body())
+        return kind.model_validate_json(text)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
 

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from overread.learned import weights
 from overread_gateway.audit.trail import Trail
+from overread_gateway.backlog import Backlog
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -21,6 +22,7 @@ class Context(Backends):
         weights.keeper = self.weights
         self.queues = Queues(self.settings.redis_url)
         self.trail = Trail(self.record)
+        self.backlog = Backlog(self.record, self.settings.queue_limit)
         self.shelf = Shelf(self)
         self.classifying = Classifying(self.settings, self.shelf)
         self.waiters = Waiters(self.settings.redis_url)

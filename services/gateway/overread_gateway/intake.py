@@ -13,6 +13,7 @@ from overread.modality import Modality, Options
 from overread_gateway.bodies import name_of
 from overread_runtime import artifacts
 from overread_runtime.blocks import signature
+from overread_runtime.outages import DiskFull, as_outage
 from overread_runtime.record.jobs import Ticket, add_job
 from overread_runtime.record.schema import cases, new_id
 from overread_runtime.stores import Store
@@ -40,14 +41,14 @@ def stored(
     store: Store, kind: str, files: Iterable[tuple[str, bytes | BinaryIO]], keys: Mapping[str, str] | None = None
 ) -> Iterator[list[artifacts.Stored]]:
     """Put named files in the store, and take them out again if the block fails to give them an owner."""
-    unowned: list[artifacts.Stored] = []
+    store.require_room()
+    unowned = artifacts.put_all(store, ((kind, name, content, (keys or {}).get(name)) for name, content in files))
     try:
-        unowned.extend(artifacts.put(store, kind, name, content, (keys or {}).get(name)) for name, content in files)
+        store.require_room()
         yield unowned
-    except DBAPIError:
-        raise  # the commit may have gone through
-    except Exception:
-        artifacts.discard(store, unowned)
+    except Exception as error:
+        if not isinstance(error, DBAPIError) or isinstance(as_outage(error), DiskFull):  # or it may be committed
+            artifacts.discard(store, unowned)
         raise
 
 

@@ -1,18 +1,20 @@
 """Jobs and their progress."""
 
 import re
+from collections.abc import Sequence
 
 from fastapi import APIRouter
 from sqlalchemy import Connection, func, select
 
 from overread.errors import WrongCall
 from overread.results import Status
-from overread_client.schemas import Job, Page
+from overread_client.schemas import Job, Page, Retried
 from overread_gateway.access import Calling, authorize, reached_jobs
-from overread_gateway.context import Gateway
+from overread_gateway.context import Context, Gateway
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id
-from overread_runtime.record.database import AnyRow, Conflict, NotFound
+from overread_runtime.record import failures
+from overread_runtime.record.database import AnyRow, Conflict, NotFound, chunks
 from overread_runtime.record.jobs import cancel, unmeasured
 from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import cohorts, created, jobs, models, snapshots
@@ -71,6 +73,34 @@ def _screened(caller: Caller, job: Job) -> Job:
     return job
 
 
+@router.post("/jobs/retry", dependencies=[authorize(Action.ADMINISTER)])
+def retry_failed_jobs(gateway: Gateway) -> Retried:
+    """Retry every failed job, but for cancelled ones and those whose reading has been reviewed."""
+    with gateway.record.read() as db:
+        failed = [job for job in failures.retryable(db) if not job.problem["type"].endswith(":cancelled")]
+    return Retried(jobs=[job_id for some in chunks(failed) for job_id in _retry(gateway, some)])
+
+
+@router.post("/jobs/{id}/retry", dependencies=[authorize(Action.ADMINISTER)])
+def retry_job(id: Id, gateway: Gateway) -> Job:
+    """Give a failed job all its tries again. Its reading keeps its id, and waits once more."""
+    if (status := get_job(id, gateway).status) != "failed":
+        raise Conflict(f"Only a failed job can be retried, and this one is {status}.")
+    with gateway.record.read() as db:
+        failed = failures.retryable(db, id)
+    if not failed:
+        raise Conflict("Its reading has been reviewed. Read the case again instead.")
+    _retry(gateway, failed)
+    return get_job(id, gateway)
+
+
+def _retry(gateway: Context, failed: Sequence[AnyRow]) -> list[str]:
+    with gateway.record.write() as db:
+        retried = [(job, ticket) for job in failed if (ticket := failures.retry(db, job))]
+    gateway.queues.send(ticket for job, ticket in retried if not job.snapshot_id)  # those wait for their cases
+    return [job.id for job, _ in retried]
+
+
 def _present(db: Connection, row: AnyRow) -> Job:
     progress, status = row.progress, row.status
     if status == "waiting":
@@ -88,6 +118,7 @@ def _present(db: Connection, row: AnyRow) -> Job:
         progress=progress,
         attempts=row.attempt,
         case=row.case_id,
+        reading=row.reading_id,
         model=f"{row.name}@{row.version}" if row.version else None,
         name=row.name,
         cohort=row.cohort,

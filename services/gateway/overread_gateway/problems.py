@@ -8,12 +8,14 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from grpc import RpcError
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from overread.errors import OverreadError
 from overread.results import Problem
+from overread_runtime.artifacts import Damaged
+from overread_runtime.outages import as_outage
 
 MEDIA_TYPE = "application/problem+json"
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -34,7 +36,14 @@ def of_status(status: int, detail: str) -> Problem:
 
 
 async def _answer(request: Request, error: Exception) -> Response:
+    if outage := as_outage(error):
+        if outage.status >= 500:
+            log.error("A call was refused. %s", outage)
+        return respond(outage.problem, {"Retry-After": str(outage.retry_after_s)})
     match error:
+        case Damaged():
+            log.error("Artifact %s is damaged.", error.artifact.id)
+            return respond(error.problem)
         case OverreadError():
             return respond(error.problem)
         case HTTPException():
@@ -44,10 +53,8 @@ async def _answer(request: Request, error: Exception) -> Response:
             return respond(Problem.of("wrong-call", "; ".join(faults).encode(errors="replace").decode()))
         case ClientDisconnect():
             return respond(of_status(400, "The upload was broken off."))
-        case RpcError() | OperationalError():
-            log.error("A service that the gateway needs is down.", exc_info=error)
-            what = "classify service" if isinstance(error, RpcError) else "record"
-            return respond(of_status(503, f"The {what} is not answering. Try again."), {"Retry-After": "2"})
+        case RpcError() | SQLAlchemyError() | OSError():  # the server logs any other kind
+            log.error("A call failed.", exc_info=error)
     return respond(of_status(500, "The gateway failed. Its log tells more."))
 
 
@@ -58,7 +65,8 @@ def install(app: FastAPI) -> None:
         RequestValidationError,
         ClientDisconnect,
         RpcError,
-        OperationalError,
+        SQLAlchemyError,
+        OSError,
     )
     for kind in (*known, Exception):
         app.add_exception_handler(kind, _answer)

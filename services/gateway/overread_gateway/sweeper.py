@@ -5,45 +5,80 @@ import logging
 import time
 
 from redis import RedisError
+from sqlalchemy import bindparam, func, select
 
+from overread_runtime.outages import as_outage
 from overread_runtime.queues import Queues
-from overread_runtime.record import Record, jobs
+from overread_runtime.record import Record, jobs, schema
 
-_EVERY_S = 0.2
+_EVERY_S = 1.0
 _IN_TRANSIT_S = 2.0  # a job queued more recently may still be on its way to Redis, or to its claim
+_THOROUGH_S = 5.0  # how often a queue that has about the right length is compared id by id
+_GRACE_S = jobs.LEASE_S / 2  # for living workers to renew their leases after an outage of the record
+_DIED = "lost its worker, which crashed, froze, or was killed as the system does when memory runs out"
+
+_PLACES = (schema.jobs.c.status, schema.jobs.c.stage, schema.jobs.c.lane)
+_OVERDUE = (
+    select(*_PLACES, func.count())
+    .where(schema.jobs.c.status.in_([*jobs.ACTIVE, "waiting"]), schema.jobs.c.due < bindparam("now"))
+    .where((schema.jobs.c.status != "queued") | (schema.jobs.c.due < bindparam("before")))
+    .group_by(*_PLACES)
+)
 
 log = logging.getLogger(__name__)
 
 
-def sweep(record: Record, queues: Queues) -> None:
-    with record.read() as db:
-        expired, ready = jobs.expired(db), jobs.ready_to_train(db)
-    if expired or ready:
-        with record.write() as db:
-            given_up = [job for job in expired if jobs.retry_or_fail(db, job)]
-            for job_id in ready:
-                jobs.release(db, job_id)
-        for job in given_up:
-            if job.reading_id:
-                queues.announce(job.reading_id)
-    before = time.time() - _IN_TRANSIT_S
-    with record.read() as db:
-        for stage, lane, count in jobs.queued_counts(db, before):
-            # A worker takes a message just before it claims the job, so a long queue is often one short.
-            # A message that is really lost is then noticed once the others are done.
-            waiting = queues.queue(stage, lane).count
-            if waiting < count * 0.9:
-                sent = queues.job_ids(stage, lane)
-                queues.send(t for t in jobs.queued_tickets(db, stage, lane, before) if t.id not in sent)
+class Sweeper:
+    def __init__(self, record: Record, queues: Queues) -> None:
+        self._record, self._queues = record, queues
+        self._lenient_until = self._compared = 0.0
+
+    def sweep(self) -> None:
+        """One query, if nothing is overdue."""
+        now = time.time()
+        with self._record.read() as db:
+            overdue = db.execute(_OVERDUE, {"now": now, "before": now - _IN_TRANSIT_S}).all()
+        if time.time() - now > _GRACE_S:  # the record was out of reach, perhaps for everyone
+            self.be_lenient()
+        statuses = {row.status for row in overdue}
+        if "running" in statuses and time.monotonic() > self._lenient_until:
+            self._end_leases()
+        if "waiting" in statuses:
+            self._queues.send(jobs.release_ready(self._record))
+        if thorough := time.monotonic() - self._compared > _THOROUGH_S:
+            self._compared = time.monotonic()
+        for status, stage, lane, count in overdue:
+            if status == "queued" and (thorough or self._queues.queue(stage, lane).count < count * 0.9):
+                self._refill(stage, lane, now - _IN_TRANSIT_S)
+
+    def be_lenient(self) -> None:
+        self._lenient_until = time.monotonic() + _GRACE_S
+
+    def _end_leases(self) -> None:
+        with self._record.write() as db:
+            ended = [(job, jobs.set_back(db, job, "worker-died", _DIED)) for job in jobs.expired(db)]
+        self._queues.send((jobs.ticket_of(job) for job, goes_on in ended if goes_on), first=True)
+        for job, goes_on in ended:
+            log.warning("Job %s lost its %s worker.", job.id, job.stage)
+            if job.reading_id and not goes_on:
+                self._queues.announce(job.reading_id)
+
+    def _refill(self, stage: str, lane: str, before: float) -> None:
+        sent = self._queues.job_ids(stage, lane)
+        with self._record.read() as db:
+            lost = [ticket for ticket in jobs.queued_tickets(db, stage, lane, before) if ticket.id not in sent]
+        self._queues.send(lost, first=True)
 
 
 async def sweep_forever(record: Record, queues: Queues) -> None:
+    sweeper = Sweeper(record, queues)
     while True:
         try:
-            await asyncio.to_thread(sweep, record, queues)
+            await asyncio.to_thread(sweeper.sweep)
         except RedisError:
-            await asyncio.sleep(_EVERY_S)  # readiness reports it, and the next sweep catches up
-        except Exception:
-            log.exception("A sweep broke off.")
-            await asyncio.sleep(5)
+            pass  # readiness reports it, and the next sweep catches up
+        except Exception as error:
+            sweeper.be_lenient()
+            if not as_outage(error):
+                log.exception("A sweep broke off.")
         await asyncio.sleep(_EVERY_S)

@@ -16,7 +16,7 @@ from overread_runtime.record.database import chunks
 from overread_runtime.record.jobs import Job
 from overread_runtime.record.schema import cases, cohorts, jobs, model_names, models, snapshots
 from overread_runtime.shelf import Shelf
-from overread_runtime.worker import Outcome, Report
+from overread_runtime.stage import Outcome, Report
 from overread_train.snapshot import load_snapshot
 
 
@@ -55,8 +55,8 @@ class Train:
 
         # The record knows the cases' names, and serving needs no study.
         parts = {"weights": replace(model, sources=(), study=None), "study": model.whole_study}
-        stored = [artifacts.put(self._store, kind, f"{kind}.safetensors", dump_part(p)) for kind, p in parts.items()]
-        return Outcome(stored, write)
+        contents = ((kind, f"{kind}.safetensors", dump_part(part), None) for kind, part in parts.items())
+        return Outcome(artifacts.put_all(self._store, contents), write)
 
     def _evaluate(self, job: Job) -> Outcome:
         shelf, against = Shelf(self._backends), job.options["against"]

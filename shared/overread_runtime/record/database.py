@@ -21,6 +21,9 @@ APPLICATION = "overread"  # what PostgreSQL calls its sessions
 _MIGRATION_LOCK = 0x0FE77EAD
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _CHUNK = 2000
+# Either end gives up on a silent peer within 15 s, so a cut network leaves no caller hanging and no row locked.
+_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+_SERVER_PATIENCE = "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = 10000"
 
 
 class NotFound(OverreadError):
@@ -45,6 +48,11 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     )
 
 
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    connection.execute(_SERVER_PATIENCE)
+    connection.commit()
+
+
 class Record:
     """Opening it creates or migrates the tables, unless `as_it_is`. With no URL it is SQLite, in the home folder."""
 
@@ -58,15 +66,14 @@ class Record:
         self.sqlite = address.get_backend_name() == "sqlite"
         self.engine = create_engine(
             address,
-            connect_args={"timeout": 120} if self.sqlite else {"application_name": APPLICATION, "connect_timeout": 10},
+            connect_args={"timeout": 120} if self.sqlite else {"application_name": APPLICATION, **_PATIENCE},
             pool_pre_ping=not self.sqlite,
             pool_size=10,
             hide_parameters=True,
             json_serializer=lambda value: to_json(value).decode(),
             json_deserializer=from_json,
         )
-        if self.sqlite:
-            event.listen(self.engine, "connect", _prepare_sqlite)
+        event.listen(self.engine, "connect", _prepare_sqlite if self.sqlite else _prepare_postgresql)
         # SQLite makes a second writer sleep and retry; a lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
         if not as_it_is:

@@ -38,7 +38,9 @@ def of_case(db: Connection, case_id: str) -> list[Revision]:
 
 def add(gateway: Context, case_id: str, files: Sequence[File], base: int | None) -> Revision:
     with gateway.record.read() as db:
-        _checked(db, find_case(db, case_id), files)
+        _checked(db, case := find_case(db, case_id), files)
+    modality = find_modality(case.modality)
+    gateway.backlog.admit(lane := "quick" if modality.quick else "slow", readings=False)
     contents = [(file.name, file.read()) for file in files]
     with intake.stored(gateway.store, "annotation", contents) as stored, gateway.record.write() as db:
         case = find_case(db, case_id, lock=True)
@@ -48,8 +50,6 @@ def add(gateway: Context, case_id: str, files: Sequence[File], base: int | None)
         db.execute(insert(revisions).values(id=new_id(), case_id=case_id, number=number))
         artifacts.attach(db, stored, case_id=case_id, revision=number)
         db.execute(update(cases).where(cases.c.id == case_id).values(revision=number, measurements={}, missing={}))
-        modality = find_modality(case.modality)
-        lane = "quick" if modality.quick else "slow"
         ticket = intake.ask_again(db, case_id, modality, _last_options(db, case_id, modality), lane, number)
         added = of_case(db, case_id)[-1]
     gateway.queues.send([ticket])

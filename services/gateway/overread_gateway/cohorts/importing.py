@@ -45,36 +45,45 @@ def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
         return False
 
 
-def add_files(gateway: Context, name: str, about: s.Membership, uploads: Sequence[UploadFile]) -> s.Case:
+def add_files(gateway: Context, name: str, sent: Sequence[tuple[s.Membership, Sequence[UploadFile]]]) -> list[s.Case]:
+    """All of the cases in one transaction, or none."""
     cohort = _cohort_for(gateway.record, name, rows=False)
     modality = find_modality(cohort.modality)
     options = modality.parse_options(pinned(modality, cohort.options))
-    case = bodies.as_case(about, bodies.name_of(uploads[0]))
-    tickets = []
-    with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:
+    keys = [about.key for about, _ in sent if about.key]
+    if len(set(keys)) < len(keys):
+        raise WrongCall("Two of the cases have the same key.")
+    gateway.backlog.admit("slow", len(sent), readings=False)
+    ids, tickets, joining, repeated = [], [], [], []
+    all_uploads = [upload for _, uploads in sent for upload in uploads]
+    with intake.stored_uploads(gateway.store, all_uploads) as stored, gateway.record.write() as db:
         find_cohort(db, name, lock=True)
-        known = _by_key(db, cohort.id, [about.key]).get(about.key)
-        if known:
-            case_id = known.case_id
-            checksums = [a.sha256 for a in artifacts.of_case(db, case_id) if a.kind == "upload"]
-            if checksums != [file.sha256 for file in stored]:
-                raise Conflict(f"The key {about.key!r} belongs to a case with other files. Use a new key.")
-            _relabel(db, cohort.id, case_id, about.label)
-            details = {
-                "source": case.source,
-                "patient": case.patient,
-                "order": case.order,
-                "attributes": case.attributes,
-            }
-            _describe_again(db, case_id, details)
-        else:
-            case_id = intake.add_case(db, modality, options, case, stored)
-            db.execute(insert(members), _member(cohort.id, case_id, about.label, about.key))
-            tickets.append(intake.ask_to_measure(db, case_id, options, "slow"))
-        added = _present(db, cohort.id, case_id)
-    artifacts.discard(gateway.store, stored if known else ())
+        known, rest = _by_key(db, cohort.id, keys), iter(stored)
+        for about, uploads in sent:
+            case, files = bodies.as_case(about, bodies.name_of(uploads[0])), list(islice(rest, len(uploads)))
+            if member := known.get(about.key):
+                _take_again(db, member, replace(case, label=about.label), files)
+                ids.append(member.case_id)
+                repeated += files
+            else:
+                ids.append(intake.add_case(db, modality, options, case, files))
+                joining.append(_member(cohort.id, ids[-1], about.label, about.key))
+                tickets.append(intake.ask_to_measure(db, ids[-1], options, "slow"))
+        if joining:
+            db.execute(insert(members), joining)
+        added = present_cases(db, db.execute(members_of(cohort.id).where(cases.c.id.in_(ids))).all())
+    artifacts.discard(gateway.store, repeated)
     gateway.queues.send(tickets)
-    return added
+    return sorted(added, key=lambda case: ids.index(case.id))
+
+
+def _take_again(db: Connection, member: AnyRow, case: Case, files: Sequence[artifacts.Stored]) -> None:
+    checksums = [a.sha256 for a in artifacts.of_case(db, member.case_id) if a.kind == "upload"]
+    if checksums != [file.sha256 for file in files]:
+        raise Conflict(f"The key {member.key!r} belongs to a case with other files. Use a new key.")
+    _relabel(db, member.cohort_id, member.case_id, case.label)
+    details = {"source": case.source, "patient": case.patient, "order": case.order, "attributes": case.attributes}
+    _describe_again(db, member.case_id, details)
 
 
 def add_row(gateway: Context, name: str, row: s.LabelledRow) -> s.Case:

@@ -1,7 +1,10 @@
+from itertools import islice
+
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import delete, or_, select
 from starlette.concurrency import run_in_threadpool
 
+from overread.errors import WrongCall
 from overread.results import Status
 from overread_client import schemas as s
 from overread_gateway import bodies
@@ -82,9 +85,24 @@ async def add_case(name: Name, gateway: Gateway, request: Request) -> s.Case:
         added = await run_in_threadpool(importing.add_row, gateway, name, row)
     else:
         async with bodies.form_body(request, s.Membership) as (about, files):
-            added = await run_in_threadpool(importing.add_files, gateway, name, about, files)
+            [added] = await run_in_threadpool(importing.add_files, gateway, name, [(about, files)])
     note(request.scope, [added.id])
     return added
+
+
+@router.post(
+    "/cohorts/{name}/cases/batch", status_code=201, dependencies=ADD, openapi_extra=bodies.documented(s.Memberships)
+)
+async def add_cases(name: Name, gateway: Gateway, request: Request) -> s.Cases:
+    """Add many labelled cases at once, which costs far less than one by one. Each takes the next of the files."""
+    async with bodies.form_body(request, s.Memberships) as (form, files):
+        described, rest = bodies.parsed(s.Members, form.cases).root, iter(files)
+        if (wanted := sum(each.files for each in described)) != len(files):
+            raise WrongCall(f"The cases take {wanted} files, and {len(files)} were sent.")
+        sent = [(each, list(islice(rest, each.files))) for each in described]
+        added = await run_in_threadpool(importing.add_files, gateway, name, sent)
+    note(request.scope, [case.id for case in added])
+    return s.Cases(items=added)
 
 
 @router.post("/cohorts/{name}/tables", dependencies=ADD, openapi_extra=bodies.documented(s.TableColumns))

@@ -13,6 +13,7 @@ from overread_gateway import problems
 from overread_gateway.context import Context
 from overread_gateway.jobs import get_job
 from overread_gateway.models.queries import find_version
+from overread_runtime.artifacts import stream
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE, add_job
 from overread_runtime.record.schema import artifacts, jobs
@@ -40,7 +41,8 @@ async def document(gateway: Context, name: str, kind: str, wait_s: float) -> Res
             return Response(job.model_dump_json(), 202, {"Retry-After": "1"}, "application/json")
         else:
             await asyncio.sleep(0.05)
-    return StreamingResponse(gateway.store.stream(found.location), headers=_HEADERS, media_type=MEDIA_TYPES[kind])
+    content = await run_in_threadpool(stream, gateway.store, found)
+    return StreamingResponse(content, headers=_HEADERS, media_type=MEDIA_TYPES[kind])
 
 
 def _made_or_started(gateway: Context, name: str, kind: str) -> AnyRow | str:

@@ -36,6 +36,7 @@ def accept(
     """Store and queue each case, and give the ids of their readings."""
     model = gateway.shelf.model(version.id)
     lane = "quick" if model.modality.quick and len(cases) <= _QUICK_BATCH else "slow"
+    gateway.backlog.admit(lane, len(cases))
     uploads = [upload for _, its_uploads in cases for upload in its_uploads]
     ids, tickets = list[str](), []
     with intake.stored_uploads(gateway.store, uploads) as stored, gateway.record.write() as db:
@@ -51,10 +52,10 @@ def accept(
 def accept_again(gateway: Context, version: Version, judging: Judging, case_id: str, once: Once | None) -> str:
     """Queue a stored case as it is annotated now, and give the id of its new reading."""
     model = gateway.shelf.model(version.id)
+    gateway.backlog.admit(lane := "quick" if model.modality.quick else "slow")
     with gateway.record.write() as db:
         case = find_case(db, case_id, lock=True)
         reading_id = add_reading(db, case_id, version, judging, once)
-        lane = "quick" if model.modality.quick else "slow"
         ticket = intake.ask_again(db, case_id, model.modality, model.options, lane, case.revision, reading_id)
     gateway.queues.send([ticket])
     return reading_id

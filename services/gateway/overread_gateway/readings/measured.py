@@ -27,6 +27,7 @@ def accept(
     """Store and queue the case, and give the id of its reading."""
     model = gateway.shelf.model(version.id)
     _check_pipeline(version, model, pipeline)
+    gateway.backlog.admit("quick")
     contents = [(name, blocks.pack({name: block})) for name, block in _unpacked(model, packed).items()]
     with intake.stored(gateway.store, "block", contents, model.block_keys) as stored, gateway.record.write() as db:
         case_id = intake.add_case(db, model.modality, model.options, case, stored)

@@ -1,0 +1,35 @@
+"""A modality from another package, which counts letters. It costs nothing to measure."""
+
+NOTES = """
+import os
+import numpy as np
+from overread.modality import Block, Modality, Prepared
+
+NAMES = ("length", "vowels")
+NOTES = Modality("notes", (".note",), __name__, __name__, blocks=(Block("counts", int(os.environ["VERSION"]), NAMES),))
+
+def preprocess(case, options):
+    text = case.files[0].read()
+    return Prepared({"counts": np.array([len(text), text.count(b"a")])})
+
+def search_space(options, shape):
+    from overread.validation.spaces import variable_space
+    return variable_space("counts", shape)
+
+measure = lambda block, arrays, options: arrays[block]
+view = lambda name, blocks: blocks[name].astype(float)
+view_names = lambda name: NAMES
+duplicates = lambda blocks: np.empty((0, 2), int)
+"""
+
+
+def install_notes(folder, source=NOTES):
+    """Write the package and a `cohort` of the classes a and b, and give the settings that find the package."""
+    (folder / "site/notes-1.dist-info").mkdir(parents=True)
+    (folder / "site/notes.py").write_text(source)
+    (folder / "site/notes-1.dist-info/METADATA").write_text("Name: notes\nVersion: 1\n")
+    (folder / "site/notes-1.dist-info/entry_points.txt").write_text("[overread.modalities]\nnotes = notes:NOTES\n")
+    for number in range(12):
+        (folder / "cohort" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        (folder / "cohort" / "ab"[number % 2] / f"{number}.note").write_text("ab"[number % 2] * (10 + number))
+    return {"PYTHONPATH": str(folder / "site"), "VERSION": "1"}
