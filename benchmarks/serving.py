@@ -26,7 +26,7 @@ from tests.stacks import BIN, running_stack, until
 
 SECONDS, CLIENTS = 3, 32
 # parallel_workers, max_batch_size and max_batch_time
-MLSERVER = ((0, 0, 0), (0, 16, 0.002), (0, 32, 0.005), (1, 32, 0.005))
+MLSERVER = ((1, 0, 0), (0, 0, 0), (0, 16, 0.002), (0, 32, 0.005), (1, 32, 0.005))
 BENTOML = ((1, False), (2, False), (1, True))  # workers, and whether they batch
 
 FIT = """

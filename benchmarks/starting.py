@@ -34,7 +34,10 @@ def main(home: Path) -> None:
             ready = time.perf_counter() - start
             print(f"overread up, {which}: {ready:.2f} s, {ready / science:.1f}x importing scikit-learn")
             time.sleep(SETTLING_S)
-            memory = {process.cmdline()[-1 if len(process.cmdline()) < 4 else 3]: process.memory_full_info() for process in stack.processes()}
+            memory = {
+                process.cmdline()[-1 if len(process.cmdline()) < 4 else 3]: process.memory_full_info()
+                for process in stack.processes()
+            }
     print(", ".join(f"{name} {each.rss / 1e6:.0f}" for name, each in memory.items()))
     resident, proportional = (sum(getattr(each, kind) for each in memory.values()) / 1e6 for kind in ("rss", "pss"))
     print(f"idle: {resident:.0f} MB resident, and {proportional:.0f} MB with shared pages counted once")

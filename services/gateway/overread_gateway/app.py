@@ -23,6 +23,7 @@ from overread_gateway.observing import NO_TELEMETRY, observe
 from overread_gateway.openapi import describe
 from overread_gateway.previews import routes as previews
 from overread_gateway.readings import routes as readings
+from overread_gateway.readings.shortcut import Shortcut
 from overread_gateway.sweeper import sweep_forever
 from overread_gateway.worklist import routes as worklist
 from overread_runtime import tracing
@@ -77,6 +78,7 @@ def create_app() -> FastAPI:
     app.include_router(system.metrics_router, responses=problems.DOCUMENTED)
     app.include_router(console.router)
     problems.install(app)
+    app.add_middleware(Shortcut, whole=app)
     app.add_middleware(Door, record=context.record, settings=context.settings, trail=context.trail)
     observe(app, context)
     describe(app)

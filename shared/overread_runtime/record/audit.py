@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, text, update
 
+from overread_runtime.record.prepared import Prepared
 from overread_runtime.record.schema import audit, audit_head
 
 Outcome = Literal["read", "changed", "refused", "failed"]
@@ -20,7 +21,7 @@ MOST_IDS = 1000  # in one entry. More go on in further entries, whose `calls` is
 is_id = re.compile("[0-9a-f]{32}").fullmatch
 
 HEAD = select(audit_head.c.number, audit_head.c.hash)
-_HOLD_HEAD, _MOVE_HEAD, _ADD = HEAD.with_for_update(), update(audit_head), insert(audit)
+_HOLD_HEAD, _MOVE_HEAD, _ADD = map(Prepared, (HEAD.with_for_update(), update(audit_head), insert(audit)))
 _FIRST_HEAD = text(f"INSERT INTO audit_head (id, number, hash) VALUES (1, 0, '{ORIGIN}') ON CONFLICT DO NOTHING")
 
 
@@ -40,9 +41,9 @@ def append(db: Connection, entries: Iterable[Entry]) -> None:
     """Call it last in a `Record.write` block: from here to the commit, every other writer of the trail waits."""
     if not (entries := list(entries)):
         return
-    if (head := db.execute(_HOLD_HEAD).first()) is None:
+    if (head := _HOLD_HEAD.run(db).first()) is None:
         db.execute(_FIRST_HEAD)
-        head = db.execute(_HOLD_HEAD).one()
+        head = _HOLD_HEAD.run(db).one()
     (number, last), now_ms, rows = head, time.time_ns() // 10**6, []
     for entry in entries:
         ids = list(filter(is_id, dict.fromkeys(entry.about)))
@@ -53,8 +54,8 @@ def append(db: Connection, entries: Iterable[Entry]) -> None:
             row["calls"] = 0 if start else entry.calls
             row["hash"] = last = chained(last, presented(row))
             rows.append(row)
-    db.execute(_ADD, rows)
-    db.execute(_MOVE_HEAD, {"number": number, "hash": last})
+    _ADD.run(db, rows)
+    _MOVE_HEAD.run(db, [{"number": number, "hash": last}])
 
 
 def presented(row: Mapping[Any, Any]) -> dict[str, Any]:

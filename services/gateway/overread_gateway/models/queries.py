@@ -8,6 +8,7 @@ from sqlalchemy import Connection, and_, bindparam, func, select
 
 from overread_client.schemas import Model
 from overread_runtime.record.database import AnyRow, NotFound
+from overread_runtime.record.prepared import Prepared
 from overread_runtime.record.schema import artifacts, cohorts, created, model_names, models
 
 LIVE = models.c.version == model_names.c.live_version
@@ -20,8 +21,8 @@ VERSIONS = (
     .join(cohorts, cohorts.c.id == models.c.cohort_id)
     .join(artifacts, and_(artifacts.c.model_id == models.c.id, artifacts.c.kind == "weights"))
 )  # fmt: skip
-_NAMED = (
-    select(models.c.id, models.c.version)
+_NAMED = Prepared(
+    select(models.c.id, models.c.version, model_names.c.id.label("name_id"))
     .join(model_names)
     .where(
         models.c.name == bindparam("name"),
@@ -34,14 +35,15 @@ _NAMED = (
 class Version(NamedTuple):
     id: str
     label: str  # breast@2
+    name_id: str = ""
 
 
 def find_version(db: Connection, wanted: str) -> Version:
     """The live version of `name`, or the one that `name@2` names."""
     numbered = re.fullmatch(r"(.*)@([0-9]{1,9})", wanted)
     name, number = (numbered[1], int(numbered[2])) if numbered else (wanted, None)
-    if row := db.execute(_NAMED, {"name": name, "version": number}).first():
-        return Version(row.id, f"{name}@{row.version}")
+    if row := _NAMED.run(db, [{"name": name, "version": number}]).first():
+        return Version(row.id, f"{name}@{row.version}", row.name_id)
     raise NotFound(f"There is no model {wanted!r}. `overread models` lists them.")
 
 

@@ -18,7 +18,7 @@ from overread.tables.rows import rows_to_read
 from overread_client import schemas as s
 from overread_gateway import bodies
 from overread_gateway.access import authorize, caller_of, may, screened
-from overread_gateway.audit.notes import note, note_name
+from overread_gateway.audit.notes import note, note_name, written
 from overread_gateway.cohorts.queries import find_case
 from overread_gateway.context import Context, Gateway
 from overread_gateway.models.queries import Version, find_version
@@ -83,7 +83,10 @@ async def read_case(
 async def read_row(name: str, gateway: Context, request: Request, judging: Judging, prefer: str) -> Response:
     case = bodies.as_case(await bodies.json_body(request, s.Row), "")
     once = asked_once(request, await request.body())
-    return _respond(request, await gateway.rows.read(name, judging, [case], once), prefer)
+    call = caller_of(request).did(read_case.__name__, "changed", (), 202 if wait_s(prefer) is None else 200)
+    done = await gateway.rows.read_one(name, judging, case, once, call)
+    written(request.scope)
+    return _respond(request, done, prefer)
 
 
 @router.post(

@@ -24,8 +24,9 @@ from overread_gateway.readings.queries import Json, as_json
 from overread_gateway.readings.repeats import Once, mark
 from overread_runtime import tracing
 from overread_runtime.classifying import Classifying
-from overread_runtime.record import Record
+from overread_runtime.record import Record, audit
 from overread_runtime.record.deliveries import FINISHED, add_deliveries
+from overread_runtime.record.prepared import Prepared
 from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
@@ -33,6 +34,7 @@ from overread_runtime.shelf import Shelf
 Entry = Case | Rejected
 
 _PIECE = 1000  # rows of a long table that others may have to wait for
+_ADD_CASES, _ADD_READINGS = Prepared(insert(cases)), Prepared(insert(readings))
 
 
 @dataclass(slots=True)
@@ -45,6 +47,7 @@ class _Waiting:
     entries: Sequence[Entry]
     start: int
     once: Once | None
+    call: audit.Entry | None
     answer: asyncio.Future[list[Json]]
     done: dict[int, Json] = field(default_factory=dict)
     error: Exception | None = None
@@ -57,15 +60,16 @@ class RowBatcher:
         self._arrived: SimpleQueue[_Waiting] = SimpleQueue()
 
     async def read(
-        self, model: Version | str, judging: Judging, entries: Sequence[Entry], once: Once | None = None
+        self, version: Version, judging: Judging, entries: Sequence[Entry], once: Once | None = None
     ) -> list[Json]:
-        """A finished, durable reading for each entry. One with no source is named by its id, or by its number.
+        """A finished, durable reading for each entry. One with no source is named by its id, or by its number."""
+        return [reading async for some in self.pieces(version, judging, entries, once) for reading in some]
 
-        A model's name is looked up once for all who asked for it together.
-        """
-        if isinstance(model, str):
-            return await self._ask(model, judging, (), entries, 0, once)
-        return [reading async for some in self.pieces(model, judging, entries, once) for reading in some]
+    def read_one(
+        self, model: str, judging: Judging, row: Case, once: Once | None, call: audit.Entry
+    ) -> asyncio.Future[list[Json]]:
+        """Rows that come together share the look-up of their model, and the commit that also audits their calls."""
+        return self._ask(model, judging, (), [row], 0, once, call)
 
     async def pieces(
         self, version: Version, judging: Judging, entries: Sequence[Entry], once: Once | None = None
@@ -88,9 +92,10 @@ class RowBatcher:
         entries: Sequence[Entry],
         start: int,
         once: Once | None,
+        call: audit.Entry | None = None,
     ) -> asyncio.Future[list[Json]]:
         answer = asyncio.get_running_loop().create_future()
-        self._arrived.put(_Waiting(model, judging, shifts, entries, start, once, answer))
+        self._arrived.put(_Waiting(model, judging, shifts, entries, start, once, call, answer))
         return answer
 
     async def serve(self) -> None:
@@ -127,8 +132,6 @@ class RowBatcher:
                 except WrongCall as error:
                     each.error = error
         unread = [(w, place) for w in batch if not w.error for place in range(len(w.entries)) if place not in w.done]
-        if not unread:
-            return
         model, judging = self._shelf.model(version.id), batch[0].judging
         columns = _columns_of(version, model)
         model.judging(judging)  # refuses what this model cannot honour
@@ -148,12 +151,23 @@ class RowBatcher:
                 "problem": rejected[index].problem.model_dump() if index in rejected else None,
                 **search_keys(case.patient, case.source, case.order), **mark(each.once, place),
             })  # fmt: skip
-        with self._record.write() as db:
-            db.execute(insert(cases), case_rows)
-            db.execute(insert(readings), reading_rows)
-            add_deliveries(db, FINISHED, reading_ids, rows=True)
         for (each, place), reading, its_case in zip(unread, reading_rows, case_rows, strict=True):
             each.done[place] = as_json(reading, its_case, version.label)
+        with self._record.write() as db:
+            if unread:
+                _ADD_CASES.run(db, case_rows)
+                _ADD_READINGS.run(db, reading_rows)
+            add_deliveries(db, FINISHED, reading_ids, rows=True)
+            audit.append(db, _calls(batch, version))
+
+
+def _calls(batch: list[_Waiting], version: Version) -> list[audit.Entry]:
+    """One entry for all of a caller's like calls."""
+    made = defaultdict(list)
+    for each in batch:
+        if each.call and not each.error:
+            made[each.call].append(each.done[0]["id"])
+    return [call._replace(about=[version.name_id, *ids], calls=len(ids)) for call, ids in made.items()]
 
 
 def _tell(batch: list[_Waiting]) -> None:
