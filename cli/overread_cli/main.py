@@ -1,6 +1,8 @@
 """Dispatch to a command, and turn errors into a message and an exit status."""
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +13,7 @@ COMMANDS = (
     "status",
     "train",
     "read",
+    "readings",
     "report",
     "test",
     "measure",
@@ -28,6 +31,13 @@ SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 _WRONG_CALLS = ("wrong-call", "not-found", "conflict", "unauthorized", "forbidden")
 
 
+def _summary(command: str) -> str:
+    """From its source, since importing every command would take ten times as long."""
+    module = ast.parse(Path(__file__).with_name("commands").joinpath(f"{command}.py").read_bytes())
+    [function] = (each for each in module.body if isinstance(each, ast.FunctionDef) and each.name == command)
+    return (ast.get_docstring(function) or "").partition("\n")[0]
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -37,6 +47,10 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"overread_cli.commands.{cmd_name}"), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in COMMANDS])
 
     def invoke(self, ctx: click.Context) -> Any:
         from overread.errors import OverreadError

@@ -57,6 +57,8 @@ def progress(quiet: bool = False) -> Iterator[Show]:
 def describe_reading(reading: Reading) -> str:
     if reading.problem:
         return f"{reading.status}: {reading.problem.detail}"
+    if reading.status != "done":
+        return f"{reading.source}: {reading.status}"
     ranked = ", ".join(f"{each.label} {each.probability:.1%}" for each in reading.candidates[:3])
     if reading.unknown:
         return f"{reading.source}: unknown. {reading.reason} (Unreliable candidates: {ranked})"

@@ -3,17 +3,20 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from numbers import Integral, Real
 from typing import TextIO
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")  # some locales also run the full-width signs
 
 
 def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
     csv.writer(file).writerows([inert(cell) for cell in row] for row in rows)
 

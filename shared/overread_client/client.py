@@ -252,10 +252,14 @@ class Client:
     def wait_for(self, reading: s.Reading) -> s.Reading:
         return self._finished(reading)
 
-    def readings(
-        self, model: str | None = None, patient: str | None = None, order: str | None = None
-    ) -> Iterator[s.Reading]:
-        return self._pages(s.Reading, "readings", model=model, patient=patient, order=order)
+    def readings(self, model: str | None = None, patient: str | None = None, **filters: Any) -> Iterator[s.Reading]:
+        """Further filters are `order`, `state`, `search`, `since` and `until`."""
+        return self._pages(s.Reading, "readings", model=model, patient=patient, **filters)
+
+    def readings_csv(self, **filters: Any) -> Iterator[bytes]:
+        """The same for a spreadsheet, a piece at a time."""
+        with closing(self._send("GET", "readings.csv", stream=True, params=_given(filters))) as response:
+            yield from response.iter_bytes()
 
     def artifact(self, artifact_id: str) -> bytes:
         return self._send("GET", "artifacts", artifact_id).content

@@ -52,6 +52,11 @@ def created(row_id: str) -> float:
     return int(row_id[:16], 16) // 10**6 / 1000
 
 
+def first_id_at(seconds: float) -> str:
+    """It sorts before every id that was made from then on."""
+    return f"{min(max(round(seconds * 1000) * 10**6, 0), 2**64 - 1):016x}"
+
+
 def _needed(name: str, *arguments: Any, **keywords: Any) -> Column[Any]:
     return Column(name, *arguments, nullable=False, **keywords)
 

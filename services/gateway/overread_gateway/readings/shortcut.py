@@ -36,7 +36,7 @@ class Shortcut:
                 path[1], gateway, request, _AS_THE_MODEL_JUDGES, request.headers.get("prefer", "")
             )
         except Exception as error:
-            handlers = self._whole.exception_handlers
+            handlers: Any = self._whole.exception_handlers
             if (kind := next(each for each in type(error).__mro__ if each in handlers)) is Exception:
                 raise
             response = await handlers[kind](request, error)

@@ -35,6 +35,12 @@ def versions_of(db: Connection, caller: Caller, model: str | None) -> Sequence[s
     return [version.id] if "@" in model else db.scalars(query.where(models.c.name == model)).all()
 
 
+def all_readings(db: Connection, cursor: str | None, count: int, newest: bool) -> list[str]:
+    after = readings.c.id < (cursor or "g") if newest else readings.c.id > (cursor or "")
+    query = select(readings.c.id).where(after).order_by(readings.c.id.desc() if newest else readings.c.id)
+    return list(db.scalars(query.limit(count)))
+
+
 def listed(
     db: Connection,
     versions: Sequence[str],

@@ -1,53 +1,61 @@
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 
 from overread_client import schemas as s
 from overread_gateway.access import Calling, authorize, need, screened
+from overread_gateway.audit.notes import note
 from overread_gateway.context import Gateway
 from overread_gateway.models.queries import find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
-from overread_gateway.readings.queries import READINGS, find_reading, present_readings
+from overread_gateway.readings.queries import Json, find_reading, present_readings
 from overread_gateway.worklist import finding
+from overread_gateway.worklist.filters import Filtered
 from overread_gateway.worklist.monitoring import monitor
 from overread_gateway.worklist.reviewing import add_review
-from overread_runtime.record.schema import readings, reviews
+from overread_gateway.worklist.sheet import sheet
+from overread_runtime.record.schema import models, reviews
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["worklist"])
 VIEW, REVIEW = [authorize(Action.VIEW_READINGS)], [authorize(Action.REVIEW), authorize(Action.ADD_CASES)]
+LIST = [authorize(Action.VIEW_READINGS, minds_reach=True)]
 
-Search = Annotated[str, Query(max_length=200, description="The start of a patient's id, an order or a file's name.")]
+_EXPORT_PAGE = 1000
 
 
-@router.get(
-    "/readings", dependencies=[authorize(Action.VIEW_READINGS, minds_reach=True)], response_model=s.Page[s.Reading]
-)
-def list_readings(
-    gateway: Gateway,
-    caller: Calling,
-    paging: Paged,
-    model: str | None = None,
-    patient: str | None = None,
-    order: str | None = None,
-    state: Annotated[list[s.State] | None, Query()] = None,
-    search: Search = "",
-) -> Any:
-    """`model` is a name for all its versions, or `name@2`. A search's results are in the order of what matched."""
-    whose = {name: value for name, value in (("patient", patient), ("order", order)) if value is not None}
+@router.get("/readings", dependencies=LIST, response_model=s.Page[s.Reading])
+def list_readings(gateway: Gateway, caller: Calling, paging: Paged, filters: Filtered) -> Any:
     with gateway.record.read() as db:
-        if model is None and not whose and not state and not search.strip() and not caller.is_limited:
-            return paging.page(db, READINGS, present_readings)
         need(db, caller, "readings", paging.cursor or "")
-        versions, states = finding.versions_of(db, caller, model), state or finding.STATES
-        if search.strip() and not whose:
-            ids = finding.searched(db, search, versions, states, paging.cursor, paging.limit + 1)
-        else:
-            ids = finding.listed(db, versions, states, paging.cursor, paging.limit + 1, paging.newest, whose)
-        rows = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
-        return paging.of([rows[each] for each in ids], lambda some: screened(paging.request, present_readings(some)))
+        rows = filters.rows(db, caller, paging.cursor, paging.limit + 1, paging.newest)
+    return paging.of(rows, lambda some: screened(paging.request, present_readings(some)))
+
+
+@router.get("/readings.csv", dependencies=LIST, response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_readings(gateway: Gateway, caller: Calling, request: Request, filters: Filtered) -> Response:
+    """All that the filters find, oldest first. With a `model`, each of its classes has a column."""
+    with gateway.record.read() as db:
+        versions = finding.versions_of(db, caller, filters.model) if filters.model is not None else []
+        summaries = db.scalars(select(models.c.summary).where(models.c.id.in_(versions)).order_by(models.c.version))
+        classes = list(dict.fromkeys(name for each in summaries for name in (each or {}).get("classes", ())))
+
+    def pages() -> Iterator[list[Json]]:
+        cursor = None
+        while True:
+            with gateway.record.read() as db:
+                if not (rows := filters.rows(db, caller, cursor, _EXPORT_PAGE, newest=False)):
+                    return
+            cursor = rows[-1].id
+            note(request.scope, (row.id for row in rows))
+            yield present_readings(rows)
+
+    headers = {"Content-Disposition": "attachment; filename=readings.csv", "Cache-Control": "no-store"}
+    return StreamingResponse(sheet(pages(), classes), headers=headers, media_type="text/csv")
 
 
 @router.post("/readings/{id}/reviews", status_code=201, dependencies=REVIEW, response_model=s.Reading)

@@ -60,9 +60,9 @@ export default async function worklist({ query, signal }) {
   };
   const views = switcher("Which readings", [...VIEWS].map(([view, [text]]) => [view, text]), filters.view, change("view"));
   views.inert = Boolean(filters.search);
-  const fetchPage = (cursor) => get("/v1/readings", {
-    newest: true, limit: PAGE, cursor, model: filters.model, search: filters.search, state: filters.search ? [] : VIEWS.get(filters.view)[1],
-  });
+  const asked = () => ({ model: filters.model, search: filters.search, state: filters.search ? [] : VIEWS.get(filters.view)[1] });
+  const exported = () => new URLSearchParams(Object.entries(asked()).flatMap(([name, given]) => [given].flat().filter(Boolean).map((each) => [name, each])));
+  const fetchPage = (cursor) => get("/v1/readings", { newest: true, limit: PAGE, cursor, ...asked() });
   const list = paged(fetchPage, (readings) => {
     if (!readings.length && filters.search) return empty("Nothing found", "No patient's id, order or file's name starts like that.");
     if (!readings.length) return empty(filters.view === "open" ? "Nothing to review" : "No such readings", "New readings appear here by themselves.");
@@ -76,5 +76,6 @@ export default async function worklist({ query, signal }) {
   });
   poll(signal, REFRESH_MS, list.refresh);
   const model = select([["", "All models"], ...models.map((each) => each.name)], { "aria-label": "Model", value: filters.model, onchange: () => change("model")(model.value) });
-  return [title, glances, card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model)), list)];
+  const sheet = h("a.button", { href: "/v1/readings.csv", download: "readings.csv", onclick: () => (sheet.search = exported()) }, "Export");
+  return [title, glances, card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model, sheet)), list)];
 }
