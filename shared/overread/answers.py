@@ -69,8 +69,10 @@ class Answers:
                 "reason": self.reasons.get(row),
                 "similarity": similarities[row][0],
                 "neighbours": [
-                    {**confirmed(position)._asdict(), "similarity": similarity}
-                    for position, similarity in zip(neighbours[row], similarities[row], strict=True)
+                    {"case": case, "source": source, "label": label, "similarity": near}
+                    for (case, source, label), near in zip(
+                        map(confirmed, neighbours[row]), similarities[row], strict=True
+                    )
                 ],
                 "contributions": {variables[index]: contributions[row][index] for index in largest[row]},
                 "standing": {"among_that_class": standings[row][0], "among_other_classes": standings[row][1]},

@@ -94,6 +94,11 @@ class Row(Mapping[str, Value]):
         return repr(dict(self))
 
 
+def as_dict(row: Mapping[str, Value]) -> dict[str, Value]:
+    """A new dict, without a call for each cell."""
+    return dict(zip(row._places, row._values, strict=True)) if isinstance(row, Row) else dict(row)
+
+
 @lru_cache(maxsize=64)
 def _places(names: tuple[str, ...]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}

@@ -12,6 +12,7 @@ from overread.plan import Judging, checked
 from overread_runtime import tracing
 from overread_runtime.backends import Backends
 from overread_runtime.outages import as_outage
+from overread_runtime.heap import settle_heap
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, unpack_matrix
 from overread_runtime.record.database import NotFound
 from overread_runtime.shelf import Shelf
@@ -58,6 +59,7 @@ def serve() -> None:
     add_ClassifyServicer_to_server(Classify(Shelf(backends)), server)
     add_HealthServicer_to_server(HealthServicer(), server)
     server.add_insecure_port(backends.settings.classify_address)
+    settle_heap()
     server.start()
     signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=2))
     server.wait_for_termination()

@@ -27,6 +27,7 @@ from overread_gateway.readings.shortcut import Shortcut
 from overread_gateway.sweeper import sweep_forever
 from overread_gateway.worklist import routes as worklist
 from overread_runtime import tracing
+from overread_runtime.heap import settle_heap
 
 
 def create_app() -> FastAPI:
@@ -42,6 +43,7 @@ def create_app() -> FastAPI:
             Courier(context).serve(),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
+        settle_heap()
         yield
         for task in tasks:
             task.cancel()

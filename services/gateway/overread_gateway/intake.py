@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, update
 from sqlalchemy.exc import DBAPIError
 from starlette.datastructures import UploadFile
 
-from overread.cases import Case
+from overread.cases import Case, as_dict
 from overread.modality import Modality, Options
 from overread_gateway.bodies import name_of
 from overread_runtime import artifacts
@@ -26,8 +26,8 @@ def case_row(case_id: str, modality: str, case: Case, status: str = "done") -> d
         "source": case.source,
         "patient": case.patient,
         "order": case.order,
-        "attributes": dict(case.attributes),
-        "measurements": dict(case.measurements),
+        "attributes": as_dict(case.attributes),
+        "measurements": as_dict(case.measurements),
         "status": status,
     }
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from overread.arrays import Array
-from overread.cases import Case, Value, sift
+from overread.cases import Case, Value, as_dict, sift
 from overread.errors import CannotTrain, Rejected
 from overread.frozen.storage import Part
 from overread.tables import cells
@@ -52,7 +53,7 @@ class Columns(Part):
         names, categories = (tuple(each[index] for index in kept) for each in (self.names, self.categories))
         return Columns(names, categories, self.quantiles[:, kept], self.cases)  # type: ignore[arg-type]
 
-    @property
+    @cached_property
     def categorical(self) -> tuple[int, ...]:
         return tuple(index for index, levels in enumerate(self.categories) if levels)
 
@@ -68,18 +69,21 @@ class Columns(Part):
 
     def encode(self, entries: Sequence[Case | Rejected]) -> tuple[Array, dict[int, Rejected]]:
         """The matrix of the cases that can be read, and by their index the rejections of the others."""
-        indices = [{level: i for i, level in enumerate(levels or ())} for levels in self.categories]
-        rows, rejected = sift(entries, lambda case: self._encode(case, indices))
+        rows, rejected = sift(entries, self._encode)
         return np.array(rows, float).reshape(-1, len(self.names)), rejected
 
-    def _encode(self, case: Case, indices: Sequence[Mapping[str, int]]) -> list[float]:
-        keys = _match(self.names, tuple(case.measurements))
-        if absent := [name for name, key in zip(self.names, keys, strict=True) if key is None]:
+    def _encode(self, case: Case) -> list[Any]:
+        measurements = as_dict(case.measurements)
+        keys: list[Any] = _match(self.names, tuple(measurements))
+        if None in keys:
+            absent = [name for name, key in zip(self.names, keys, strict=True) if key is None]
             cause = f"there is no column {some_of(absent)}, which the model needs. Add it, even if empty."
             raise Rejected(case.table or case.source, "missing-column", cause, case.source)
+        given: list[Any] = list(map(measurements.__getitem__, keys))
+        if not self.categorical and set(map(type, given)) == {float} and sum(map(abs, given)) < cells.LARGEST:
+            return given
         row = []
-        for key, levels, binary in zip(keys, indices, self._zero_or_one, strict=True):
-            cell = case.measurements[key or ""]
+        for key, cell, levels, binary in zip(keys, given, self._indices, self._zero_or_one, strict=True):
             value = cell if cell == "-" and "-" in levels else cells.value(cell)
             if value is None:
                 row.append(np.nan)
@@ -95,12 +99,16 @@ class Columns(Part):
         return row
 
     @cached_property
+    def _indices(self) -> list[dict[str, int]]:
+        return [{level: index for index, level in enumerate(levels or ())} for levels in self.categories]
+
+    @cached_property
     def _zero_or_one(self) -> list[bool]:
         return [set(column) <= {0, 1} for column in self.quantiles.T.tolist()]
 
     def imputed(self, X: Array) -> list[list[str]]:
         names: list[list[str]] = [[] for _ in X]
-        for row, column in np.argwhere(np.isnan(X) & ~np.isnan(self.quantiles[0])):
+        for row, column in zip(*(np.isnan(X) & ~np.isnan(self.quantiles[0])).nonzero(), strict=True):
             names[row].append(self.names[column])
         return names
 
@@ -108,6 +116,8 @@ class Columns(Part):
         """By row, why the model cannot speak for it: far-off values, new categories, or gaps where it leans."""
         low, high = self._limits
         found: dict[int, list[str]] = {}
+        if ((low <= X) & (high >= X)).all():
+            return {}
         for row, column in np.argwhere((low > X) | (high < X)):
             name, levels, (least, *_, most) = self.names[column], self.categories[column], self.quantiles[:, column]
             found.setdefault(int(row), []).append(

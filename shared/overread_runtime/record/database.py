@@ -44,7 +44,8 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `Record.write` begins its own transactions
     connection.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+        "PRAGMA wal_autocheckpoint=8000"  # pages. An index's last page is then copied once, not eight times
     )
 
 

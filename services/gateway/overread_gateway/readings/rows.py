@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ from overread_runtime.shelf import Shelf
 
 Entry = Case | Rejected
 
-_PIECE = 1000  # rows of a long table that others may have to wait for
+_PIECE = 500  # rows of a long table that others may have to wait for
 _ADD_CASES, _ADD_READINGS = Prepared(insert(cases)), Prepared(insert(readings))
 
 
@@ -80,9 +80,18 @@ class RowBatcher:
             return find_shifts(_columns_of(version, self._shelf.model(version.id)), entries)
 
         shifts = await asyncio.to_thread(shifted) if len(entries) > 1 else ()
-        for start in range(0, len(entries), _PIECE):
-            some = entries[start : start + _PIECE]
-            yield await self._ask(version.label, judging, shifts, some, start, once and once.after(start))
+        asked: deque[asyncio.Future[list[Json]]] = deque()
+        try:
+            for start in range(0, len(entries), _PIECE):
+                some = entries[start : start + _PIECE]
+                asked.append(self._ask(version.label, judging, shifts, some, start, once and once.after(start)))
+                if len(asked) > 1:  # the next piece is read while this one is sent
+                    yield await asked.popleft()
+            while asked:
+                yield await asked.popleft()
+        finally:
+            for unwanted in asked:
+                unwanted.cancel()
 
     def _ask(
         self,
