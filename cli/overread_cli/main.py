@@ -24,6 +24,9 @@ COMMANDS = (
     "destinations",
     "invite",
     "weights",
+    "erase",
+    "erasures",
+    "retention",
     "upgrade",
 )
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2

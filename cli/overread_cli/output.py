@@ -66,7 +66,7 @@ def describe_reading(reading: Reading) -> str:
     parts = [
         f"{reading.source}: {ranked}",
         f"plausible: {', '.join(plausible)}",
-        f"similarity {reading.similarity:.2f} to {reading.neighbours[0].source} ({reading.neighbours[0].label})",
+        f"similarity {reading.similarity:.2f}" + "".join(f" to {n.source} ({n.label})" for n in reading.neighbours[:1]),
     ]
     if point := reading.operating_point:
         parts.append(f"{'flagged' if point.flagged else 'not flagged'} at {point.sensitivity:.0%} sensitivity")
@@ -80,6 +80,7 @@ def describe_reading(reading: Reading) -> str:
 def describe_model(model: "Model") -> str:
     validation = model.validation
     state = "live" if model.live else f"not live; `overread models --live {model.name}@{model.version}` makes it so"
+    state = "withdrawn" if model.withdrawn else state
     lines = [
         f"{model.modality}, {model.classifier}, {model.cases} cases in {len(model.classes)} classes",
         f"validation: {validation.scheme}",

@@ -9,6 +9,7 @@ from overread.errors import OverreadError
 from overread.model import load
 from overread_runtime.artifacts import fetch
 from overread_runtime.backends import Backends
+from overread_runtime.outages import Outage
 from overread_runtime.record.database import migrations_after
 from overread_runtime.record.schema import REVISION, artifacts, model_names, models, snapshots
 
@@ -40,7 +41,7 @@ def find_upgrade(backends: Backends) -> Upgrade:
 def _outdated(backends: Backends) -> Iterator[Outdated]:
     """The query names only columns that the first revision had."""
     has_cases = select(snapshots.c.case_id).where(snapshots.c.snapshot_id == models.c.id).exists()
-    file = (artifacts.c[name] for name in ("id", "model_id", "location", "size", "sha256"))
+    file = (artifacts.c[name] for name in ("id", "kind", "model_id", "location", "size", "sha256"))
     query = (
         select(*file, models.c.name, models.c.version, model_names.c.live_version, has_cases.label("has_cases"))
         .select_from(artifacts.join(models).join(model_names))
@@ -52,7 +53,9 @@ def _outdated(backends: Backends) -> Iterator[Outdated]:
         try:
             blocks = load(fetch(backends.store, row)).outdated_blocks
             cause, mendable = blocks and f"this release measures {', '.join(blocks)} differently", True
-        except (OverreadError, OSError) as error:
+        except Outage:
+            raise
+        except OverreadError as error:
             cause, mendable = f"it cannot be opened ({str(error).rstrip('.')})", False
         if cause:
             live, label = row.version == row.live_version, f"{row.name}@{row.version}"
@@ -68,4 +71,4 @@ def start_upgrade(backends: Backends, upgrade: Upgrade) -> None:
 
         with backends.record.write() as db:
             for each in again:
-                each.job = start_retraining(db, each.id, live=True)
+                each.job = start_retraining(db, each.id)

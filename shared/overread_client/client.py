@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -18,6 +18,9 @@ from overread.results import Evaluation, Evidence, Problem, Settled, Status
 from overread_client import schemas as s
 from overread_client.administration import System
 from overread_client.local import Local
+
+if TYPE_CHECKING:
+    from overread_client.custody_calls import Custody
 
 T = TypeVar("T", bound=BaseModel)
 Upload = File | str | Path
@@ -66,6 +69,13 @@ class Client:
     def probe(self, kind: Literal["healthz", "readyz"]) -> None:
         """Raises unless the gateway is alive, or ready."""
         self._request("GET", kind)
+
+    @property
+    def custody(self) -> "Custody":
+        """Erasure, retention, and models as files."""
+        from overread_client.custody_calls import Custody  # a reading need not wait for its objects to be built
+
+        return Custody(self)
 
     def modalities(self) -> Iterator[s.Modality]:
         return self._pages(s.Modality, "modalities")

@@ -209,7 +209,9 @@ class Model(results.Summary):
     version: int = Field(examples=[1])
     live: bool
     cohort: str
-    weights: Id = Field(description="The artifact that `overread.load` opens.")
+    weights: Id | None = Field(description="The artifact that `overread.load` opens. Null only once it is withdrawn.")
+    withdrawn: bool = Field(False, description="An erasure has taken its weights, so it reads nothing.")
+    imported: bool = Field(False, description="It was trained and validated at another site.")
     created: datetime
 
 

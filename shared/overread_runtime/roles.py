@@ -13,6 +13,7 @@ class Action(StrEnum):
     REVIEW = "confirm or correct readings"
     TRAIN = "train models"
     ADMINISTER = "manage people, keys and queues"
+    ERASE = "erase patients and set retention"
     USE_OWN_ACCOUNT = "manage their own sign-in"
 
 
@@ -28,7 +29,7 @@ _CLINICAL = {
 
 ROLES: dict[str, set[Action]] = {
     "admin": set(Action),
-    "trainer": set(Action) - {Action.ADMINISTER},
+    "trainer": set(Action) - {Action.ERASE, Action.ADMINISTER},
     "clinician": _CLINICAL | {Action.REVIEW},
     "integration": _CLINICAL,
     "kiosk": {Action.REQUEST_READINGS, Action.USE_OWN_ACCOUNT},

@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     training_limit_s: float = Field(4 * 3600, gt=0)  # and so does a training that shows no progress
     worker_memory_mb: int | None = Field(None, ge=512)  # by default, four fifths of the machine's
     disk_reserve_mb: int = Field(256, ge=0)  # uploads leave so much of the home's disk free, or a tenth of a small one
+    erasures_dir: str | None = None  # a further folder for the ledger of erasures, best on another disk
+    erasure_rewrite_mb: int = Field(1024, ge=0)  # an erasure rewrites a SQLite file, or a table, up to this size
     sign_in_idle_s: float = Field(30 * 60, gt=0)  # a sign-in ends after so long without its person
     sign_in_longest_s: float = Field(12 * 3600, gt=0)  # and after so long in any case
     always_on: list[str] = ["preprocess-quick", "features-quick"]  # queues that keep a worker; may name `capture` too

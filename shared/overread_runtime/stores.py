@@ -3,10 +3,10 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
 
 from overread.errors import OverreadError, WrongCall
@@ -16,6 +16,12 @@ CHUNK_BYTES = 2**20
 
 _STORE = "the artifact store"
 _BUCKET_FULL = ("StorageFull", "QuotaExceeded")  # how the codes of MinIO and Ceph end
+
+
+class Listed(NamedTuple):
+    location: str
+    size: int
+    modified: float
 
 
 class Store(Protocol):
@@ -31,6 +37,12 @@ class Store(Protocol):
         """Unchecked: see `artifacts.stream`. Raises `FileNotFoundError` if nothing is there."""
 
     def delete(self, location: str) -> None: ...
+
+    def purge(self, locations: Iterable[str]) -> None:
+        """Delete, and leave no earlier version behind."""
+
+    def listing(self, prefix: str = "") -> Iterator[Listed]:
+        """Also what has only earlier versions left. A location may come more than once."""
 
     def is_up(self) -> bool: ...
 
@@ -63,12 +75,12 @@ class FolderStore:
             self._require(size + self._reserve // 4)
             if not path.parent.is_dir():
                 path.parent.mkdir(exist_ok=True)
-                _sync_folder(self._root)
+                sync_folder(self._root)
             with path.open("xb") as file:
                 shutil.copyfileobj(content, file, CHUNK_BYTES)
                 file.flush()
                 os.fsync(file.fileno())
-            _sync_folder(path.parent)
+            sync_folder(path.parent)
         except FileExistsError:
             raise
         except OSError as error:
@@ -87,11 +99,23 @@ class FolderStore:
     def delete(self, location: str) -> None:
         self._path(location).unlink(missing_ok=True)
 
+    def purge(self, locations: Iterable[str]) -> None:
+        self._require_root()
+        for location in locations:
+            self.delete(location)
+
+    def listing(self, prefix: str = "") -> Iterator[Listed]:
+        self._require_root()
+        for path in self._root.glob(f"{prefix[:2]:?<2}/{prefix}*"):
+            with suppress(FileNotFoundError):
+                facts = path.stat()
+                yield Listed(path.name, facts.st_size, facts.st_mtime)
+
     def is_up(self) -> bool:
         return os.access(self._root, os.W_OK)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -152,6 +176,34 @@ class BucketStore:
     def delete(self, location: str) -> None:
         with _bucket_errors():
             self._minio.remove_object(bucket_name=self._bucket, object_name=location)
+
+    def purge(self, locations: Iterable[str]) -> None:
+        with _bucket_errors():
+            versioned = self._has_versions()
+            for location in locations:
+                for version in self._versions(location) if versioned else [None]:
+                    self._minio.remove_object(bucket_name=self._bucket, object_name=location, version_id=version)
+
+    def listing(self, prefix: str = "") -> Iterator[Listed]:
+        with _bucket_errors():
+            versioned = self._has_versions()
+            for each in self._minio.list_objects(bucket_name=self._bucket, prefix=prefix, include_version=versioned):
+                if each.object_name and each.last_modified and not each.is_delete_marker:
+                    yield Listed(each.object_name, each.size or 0, each.last_modified.timestamp())
+
+    def _versions(self, location: str) -> list[str | None]:
+        found = self._minio.list_objects(bucket_name=self._bucket, prefix=location, include_version=True)
+        return [each.version_id or "null" for each in found if each.object_name == location]
+
+    def _has_versions(self) -> bool:
+        from minio import S3Error
+
+        try:
+            return self._minio.get_bucket_versioning(bucket_name=self._bucket).status in ("Enabled", "Suspended")
+        except S3Error as error:
+            if error.code in ("NotImplemented", "AccessDenied"):
+                return False
+            raise
 
     def is_up(self) -> bool:
         return self._minio.bucket_exists(bucket_name=self._bucket)

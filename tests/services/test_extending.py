@@ -27,8 +27,8 @@ def test_another_packages_modality_works_and_a_new_block_version_needs_retrainin
         assert client.read("notes", note).candidates[0].label == "a"
     with running_stack(tmp_path, "embedded", **settings | {"VERSION": "2"}) as stack, stack.client() as client:
         assert "Train the model again" in client.read("notes", note).problem.detail
-        stack.run("train", "notes", "--name", "notes", "--classifier", "lda", "--live")
-        assert client.read("notes", note).candidates[0].label == "a"
+        assert "Train notes@1 again: this release measures counts differently" in stack.run("upgrade", "--yes").stdout
+        assert ((reading := client.read("notes", note)).model, reading.candidates[0].label) == ("notes@2", "a")
 
 
 def test_one_kind_can_have_its_own_classify(tmp_path, wdbc, tmp_path_factory):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 )
 @arguments.as_json
 def upgrade(dry_run: bool, yes: bool, wait: bool | None, as_json: bool) -> None:
-    """List what this release must migrate and train again, and then do it, directly on the record."""
+    """List what this release must migrate and train again, and then do it."""
     from overread_cli.upgrading import find_upgrade, start_upgrade
     from overread_runtime.backends import open_backends
 

@@ -18,6 +18,7 @@ from overread_gateway.context import Context
 from overread_gateway.deliveries import routes as deliveries
 from overread_gateway.deliveries.courier import Courier
 from overread_gateway.door import Door
+from overread_gateway.erasure import routes as erasure
 from overread_gateway.models import routes as models
 from overread_gateway.observing import NO_TELEMETRY, observe
 from overread_gateway.openapi import describe
@@ -35,6 +36,7 @@ def create_app() -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        context.keeper.start()
         loops = (
             sweep_forever(context.record, context.queues),
             health.watch_forever(app.state.checkup),
@@ -45,6 +47,7 @@ def create_app() -> FastAPI:
         tasks = [asyncio.create_task(loop) for loop in loops]
         settle_heap()
         yield
+        context.keeper.stop()
         for task in tasks:
             task.cancel()
         tracing.flush()
@@ -74,7 +77,7 @@ def create_app() -> FastAPI:
         modalities,
         capture,
     )
-    for feature in (*clinical, people, keys, deliveries, system):
+    for feature in (*clinical, people, keys, deliveries, erasure, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
     app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
     app.include_router(system.metrics_router, responses=problems.DOCUMENTED)

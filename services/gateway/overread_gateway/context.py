@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from overread.learned import weights
 from overread_gateway.audit.trail import Trail
 from overread_gateway.backlog import Backlog
+from overread_gateway.erasure.keeper import Keeper
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -25,6 +26,7 @@ class Context(Backends):
         self.backlog = Backlog(self.record, self.settings.queue_limit)
         self.shelf = Shelf(self)
         self.classifying = Classifying(self.settings, self.shelf)
+        self.keeper = Keeper(self)
         self.waiters = Waiters(self.settings.redis_url)
         self.rows = RowBatcher(self.record, self.shelf, self.classifying)
 

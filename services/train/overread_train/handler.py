@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from overread.evaluation import evaluate_measured
 from overread.frozen.storage import dump_part, load_part
@@ -14,7 +14,8 @@ from overread_runtime import artifacts
 from overread_runtime.backends import Backends
 from overread_runtime.record.database import chunks
 from overread_runtime.record.jobs import Job
-from overread_runtime.record.schema import cases, cohorts, jobs, model_names, models, snapshots
+from overread_runtime.record.schema import cases, cohorts, jobs, models, snapshots
+from overread_runtime.record.versions import publish
 from overread_runtime.shelf import Shelf
 from overread_runtime.stage import Outcome, Report
 from overread_train.snapshot import load_snapshot
@@ -44,14 +45,8 @@ class Train:
                 db.execute(
                     delete(snapshots).where(snapshots.c.snapshot_id == job.snapshot_id, snapshots.c.case_id.in_(some))
                 )
-            named = model_names.c.name == training.name
-            live = db.scalar(select(model_names.c.live_version).where(named).with_for_update())
-            version = 1 + (db.scalar(select(func.max(models.c.version)).where(models.c.name == training.name)) or 0)
-            db.execute(
-                update(models).where(models.c.id == job.model_id).values(version=version, summary=model.description)
-            )
-            if training.live or live is None:
-                db.execute(update(model_names).where(named).values(live_version=version))
+            replaces = (job.options or {}).get("replaces")
+            publish(db, job.model_id, training.name, model.description, training.live, replaces)
 
         # The record knows the cases' names, and serving needs no study.
         parts = {"weights": replace(model, sources=(), study=None), "study": model.whole_study}

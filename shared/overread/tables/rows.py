@@ -13,7 +13,7 @@ from overread.tables.table import Table, read_table
 
 LABEL_COLUMN = "label"
 _PATIENT_NAMES = ("patient id", "patientid", "patient", "subject id", "subject", "mrn")
-_ID_NAMES = ("id", "case id", "sample id", "record id", *_PATIENT_NAMES)
+ID_NAMES = ("id", "case id", "sample id", "record id", *_PATIENT_NAMES)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Rows:
 
 
 def find_id(table: Table) -> str | None:
-    return _first_named(table, _ID_NAMES)
+    return _first_named(table, ID_NAMES)
 
 
 def find_patient(table: Table) -> str | None:
@@ -34,7 +34,7 @@ def find_patient(table: Table) -> str | None:
 
 def id_columns(table: Table) -> list[str]:
     """Those that are named like an id, and so are never learned from."""
-    return [name for name in table.columns if name_key(name) in _ID_NAMES]
+    return [name for name in table.columns if name_key(name) in ID_NAMES]
 
 
 def _first_named(table: Table, keys: tuple[str, ...]) -> str | None:

@@ -76,7 +76,7 @@ class Record:
         )
         event.listen(self.engine, "connect", _prepare_sqlite if self.sqlite else _prepare_postgresql)
         # SQLite makes a second writer sleep and retry; a lock hands over at once.
-        self._writer: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
+        self.writer: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
         if not as_it_is:
             self.migrate()
 
@@ -86,7 +86,7 @@ class Record:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends."""
-        with self._writer, self.engine.begin() as db:
+        with self.writer, self.engine.begin() as db:
             if self.sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db

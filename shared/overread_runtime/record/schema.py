@@ -385,7 +385,7 @@ erasures = Table(
     "erasures", metadata, _id(),
     _needed("cause", SqlText),  # request, retention or restore
     _needed("step", SqlText),  # the next
-    Column("due", Double, index=True),  # when that is taken, or when its lease ends; none after the last
+    Column("due", Double, index=True),  # when that is taken; none after the last
     _needed("entry", Json),  # what a ledger says of it
     _needed("files", Json),  # the locations that are still to be deleted
     _needed("outcome", Json),

@@ -14,9 +14,10 @@ from overread_gateway.context import Context
 from overread_gateway.jobs import get_job
 from overread_gateway.models.queries import find_version
 from overread_runtime.artifacts import stream
-from overread_runtime.record.database import AnyRow
+from overread_runtime.record.database import AnyRow, Conflict
 from overread_runtime.record.jobs import ACTIVE, add_job
-from overread_runtime.record.schema import artifacts, jobs
+from overread_runtime.record.schema import artifacts, jobs, models
+from overread_runtime.shelf import Withdrawn
 
 MEDIA_TYPES = {"report": "text/html", "export": "application/zip"}
 
@@ -49,6 +50,11 @@ def _made_or_started(gateway: Context, name: str, kind: str) -> AnyRow | str:
     """The artifact, or the id of the job that is making it."""
     with gateway.record.write() as db:
         model = find_version(db, name)
+        state = db.execute(select(models).where(models.c.id == model.id)).one()
+        if state.withdrawn:
+            raise Withdrawn.of(state.name, state.version)
+        if state.imported:
+            raise Conflict(f"{model.label} was imported without its study. The site that trained it has its {kind}.")
         its_own = (artifacts.c.model_id == model.id, artifacts.c.kind == kind, artifacts.c.cache_key == _RELEASE)
         running = select(jobs.c.id).where(jobs.c.status.in_(ACTIVE), jobs.c.model_id == model.id, jobs.c.task == kind)
         if found := db.scalar(running) or db.execute(select(artifacts).where(*its_own)).first():

@@ -14,12 +14,13 @@ from overread_runtime.record.schema import artifacts, cohorts, created, model_na
 LIVE = models.c.version == model_names.c.live_version
 VERSIONS = (
     select(
-        models.c.id, models.c.name, models.c.version, models.c.summary,
+        models.c.id, models.c.name, models.c.version, models.c.summary, models.c.withdrawn, models.c.imported,
         LIVE.label("live"), cohorts.c.name.label("cohort"), artifacts.c.id.label("weights"),
     )
     .join_from(models, model_names)
     .join(cohorts, cohorts.c.id == models.c.cohort_id)
-    .join(artifacts, and_(artifacts.c.model_id == models.c.id, artifacts.c.kind == "weights"))
+    .outerjoin(artifacts, and_(artifacts.c.model_id == models.c.id, artifacts.c.kind == "weights"))
+    .where(models.c.version > 0)
 )  # fmt: skip
 _NAMED = Prepared(
     select(models.c.id, models.c.version, model_names.c.id.label("name_id"))

@@ -8,10 +8,10 @@ from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import cases, cohorts, jobs, models, new_id, snapshots
 
 
-def start_retraining(db: Connection, model_id: str, live: bool) -> str:
+def start_retraining(db: Connection, model_id: str) -> str:
     """The id of the job, which the sweeper will hand to Redis. One that is doing the same already is not repeated.
 
-    Without `live`, the new version still takes the place of a withdrawn one.
+    The new version goes live if the old one still is by then.
     """
     old = db.execute(select(models, cohorts.c.modality).join(cohorts).where(models.c.id == model_id)).one()
     under_way = select(jobs.c.id, jobs.c.options).where(jobs.c.status.in_((*ACTIVE, "waiting")), jobs.c.task == "train")
@@ -19,7 +19,7 @@ def start_retraining(db: Connection, model_id: str, live: bool) -> str:
     if job_id := next((job.id for job in db.execute(under_way) if job.options == asked), None):
         return str(job_id)
     new = new_id()
-    request = {**old.request, "live": live}
+    request = {**old.request, "live": False}
     db.execute(insert(models).values(id=new, name=old.name, cohort_id=old.cohort_id, request=request))
     same = select(literal(new), snapshots.c.case_id, snapshots.c.position, snapshots.c.label, cases.c.revision)
     db.execute(

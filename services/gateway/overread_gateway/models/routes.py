@@ -1,7 +1,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Request, Response
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from overread_client import schemas as s
 from overread_gateway.access import Calling, among, authorize, need, need_cohort_of_model
@@ -18,6 +18,7 @@ from overread_gateway.paths import ModelName, Name
 from overread_gateway.prefer import Prefer, wait_s
 from overread_runtime.record.schema import model_names, models
 from overread_runtime.roles import Action
+from overread_runtime.shelf import Withdrawn
 
 router = APIRouter(tags=["models"])
 VIEW, TRAIN = [authorize(Action.VIEW_MODELS)], [authorize(Action.TRAIN)]
@@ -76,7 +77,9 @@ def get_inputs(name: ModelName, gateway: Gateway) -> s.Inputs:
 def make_live(name: Name, body: s.Live, gateway: Gateway) -> s.Model:
     """Choose the version that answers under the plain name."""
     with gateway.record.write() as db:
-        find_version(db, f"{name}@{body.version}")
+        chosen = find_version(db, f"{name}@{body.version}")
+        if db.scalar(select(models.c.withdrawn).where(models.c.id == chosen.id).with_for_update(key_share=True)):
+            raise Withdrawn.of(name, body.version)
         db.execute(update(model_names).where(model_names.c.name == name).values(live_version=body.version))
     return get_model(name, gateway)
 

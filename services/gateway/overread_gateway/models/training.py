@@ -10,13 +10,8 @@ from overread_gateway.cohorts.queries import find_cohort
 from overread_gateway.context import Context
 from overread_gateway.models.snapshots import start_on_snapshot
 from overread_runtime.record.database import AnyRow, Conflict
-from overread_runtime.record.schema import (
-    cohorts,
-    jobs,
-    model_names,
-    models,
-    new_id,
-)
+from overread_runtime.record.schema import cohorts, jobs, models, new_id
+from overread_runtime.record.versions import add_name
 
 # Forgetting these would change what the model means: a group column would become a variable.
 _INHERITED = {"group", "columns", "label_column", "id_column", "positive", "ordered"}
@@ -34,8 +29,7 @@ def start_training(gateway: Context, asked: Training, idempotency_key: str | Non
         training.options = pinned(modality, training.options)
         options = modality.parse_options(training.options)
         model_id = new_id()
-        if not db.scalar(select(model_names.c.id).where(model_names.c.name == asked.name)):
-            db.execute(insert(model_names).values(id=new_id(), name=asked.name))
+        add_name(db, asked.name)
         request = training.model_dump(mode="json", exclude={"cases"})
         db.execute(insert(models).values(id=model_id, name=asked.name, cohort_id=cohort.id, request=request))
         links = {"model_id": model_id, "idempotency_key": idempotency_key}

@@ -1,0 +1,38 @@
+"""What an erasure removes, in words."""
+
+from overread_client.custody import Erasure, Losses, Named, Preview
+
+
+def describe_preview(preview: Preview) -> str:
+    lines = [f"This erases {_counts(preview)}." if preview.counts else "No case has this patient id."]
+    lines += map(_case, preview.cases)
+    lines += [f"  and {more:,} more"] if (more := preview.counts.get("cases", 0) - len(preview.cases)) > 0 else []
+    lines += withdrawals(preview)
+    if preview.similar:
+        lines += ["These mention the id and would stay. Add any that are the patient's with --case:"]
+        lines += map(_case, preview.similar)
+    return "\n".join(lines)
+
+
+def describe_erasure(erasure: Erasure) -> str:
+    state = f"is waiting for {erasure.waiting_for}" if erasure.waiting_for else "is done"
+    first = f"Erasure {erasure.id} ({erasure.cause}, {erasure.created:%Y-%m-%d %H:%M} UTC) {state}: {_counts(erasure)}."
+    return "\n  ".join([first, *withdrawals(erasure), *(f"Warning: {warning}" for warning in erasure.warnings)])
+
+
+def withdrawals(losses: Losses) -> list[str]:
+    return [
+        f"{each.model} is withdrawn"
+        + (" and trained again." if each.retrain else ", which leaves no live version." if each.live else ".")
+        for each in losses.models
+    ]
+
+
+def _counts(losses: Losses) -> str:
+    first = ("cases", "readings", "artifacts")
+    ordered = sorted(losses.counts.items(), key=lambda item: (*first, item[0]).index(item[0]))
+    return ", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in ordered) or "nothing"
+
+
+def _case(case: Named) -> str:
+    return f"  {case.id}  {case.modality}  {case.source}" + (f"  (patient {case.patient})" if case.patient else "")
