@@ -62,9 +62,9 @@ class Home:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("OVERREAD_")}
         self.env = {**inherited, "PATH": str(BIN), "OVERREAD_HOME": str(path), **settings}
 
-    def start(self, *arguments, stderr=subprocess.PIPE):
+    def start(self, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
         command = [BIN / "overread", *map(str, arguments)]
-        return subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=stderr, text=True)
+        return subprocess.Popen(command, env=self.env, stdout=stdout, stderr=stderr, text=True)
 
     def run(self, *arguments, status=0):
         command = [BIN / "overread", *map(str, arguments)]

@@ -27,6 +27,8 @@ COMMANDS = (
     "erase",
     "erasures",
     "retention",
+    "backup",
+    "restore",
     "upgrade",
 )
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2

@@ -1,25 +1,13 @@
-"""`stored/revision1.zip` is a home folder that release 0.1.0 wrote from `tests.samples`, with its API's answers."""
+"""Homes in `stored` must open in every later release. `test_backup` starts from that of 0.2.0, revision 3."""
 
-import json
-import zipfile
-from pathlib import Path
-
+from tests.released import differences, unpack
 from tests.stacks import running_stack
 
 
-def within(old, new):
-    """`new` without the fields that `old` did not have yet."""
-    if isinstance(old, dict):
-        return {name: within(value, new[name]) for name, value in old.items()}
-    return [within(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
-
-
 def test_the_first_releases_record_opens_whole(tmp_path):
-    with zipfile.ZipFile(Path(__file__).with_name("stored") / "revision1.zip") as archive:
-        archive.extractall(tmp_path)
+    answers = unpack(1, tmp_path)
     with running_stack(tmp_path, "embedded") as stack, stack.client() as client:
-        for path, old in json.loads((tmp_path / "answers.json").read_text()).items():
-            assert within(old, stack.http("GET", f"/v1/{path}").json()) == old, path
+        assert differences(stack, answers) == []
         row, photo, _ = client.readings()
         assert client.evidence(photo.id).pictures
         assert client.review(row.id, row.candidates[-1].label, join=True).state == "corrected"

@@ -14,6 +14,7 @@ from overread.home import home
 
 STACK, CLIENTS, LOG = "stack.lock", "clients.lock", "stack.log"
 DEFAULT_PORT = 8750
+LOCAL_KEY = "commands on this machine"
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from overread_runtime.record.keys import replace_key
 
 _TICK_S = 0.05
 _ALWAYS = ("preprocess-quick", "features-quick", "capture")
-_LOCAL_KEY = "commands on this machine"
 
 
 def supervise(
@@ -43,7 +42,7 @@ def supervise(
         port = listener.getsockname()[1]
         backends = open_backends()
         with backends.record.write() as db:
-            key = replace_key(db, "admin", _LOCAL_KEY)
+            key = replace_key(db, "admin", rendezvous.LOCAL_KEY)
         backends.record.close()
         short = None if len(tempfile.gettempdir()) < 60 else "/tmp"  # a socket's path has about 100 bytes
         sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-", dir=short)))
