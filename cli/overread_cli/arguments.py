@@ -1,7 +1,9 @@
 """Arguments that several commands take."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +24,23 @@ def pairs(context: click.Context, parameter: click.Parameter, given: Sequence[st
 
 def comma_list(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def moment(direction: int) -> Callable[[click.Context, click.Parameter, str | None], datetime | None]:
+    """A time, or a span from now: ahead for +1, and back for -1."""
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+    def parse(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+        try:
+            if span := re.fullmatch(r"([0-9.]+) ?([smhdw])", (text or "").strip()):
+                return datetime.now(UTC) + direction * timedelta(**{units[span[2]]: float(span[1])})
+            return None if text is None else datetime.fromisoformat(text.strip()).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise click.BadParameter(
+                "Give a span such as 90d, 12h, 30m or 45s, or a time such as 2030-06-30."
+            ) from None
+
+    return parse
 
 
 def require_some(paths: Sequence[str]) -> None:

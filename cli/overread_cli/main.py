@@ -23,6 +23,7 @@ COMMANDS = (
     "keys",
     "destinations",
     "invite",
+    "audit",
     "weights",
     "erase",
     "erasures",

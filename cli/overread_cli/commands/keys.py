@@ -1,7 +1,6 @@
 import json
-import re
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,24 +14,11 @@ if TYPE_CHECKING:
 
     from overread_client.administration import Key
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
 
 def _record() -> "AbstractContextManager[Connection]":
     from overread_runtime.backends import open_backends
 
     return open_backends().record.write()
-
-
-def _expiry(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        if span := re.fullmatch(r"([0-9.]+) ?([smhdw])", text.strip()):
-            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: float(span[1])})
-        return datetime.fromisoformat(text.strip()).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise click.BadParameter("Give a span such as 90d, 12h, 30m or 45s, or a time such as 2030-06-30.") from None
 
 
 def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
@@ -49,19 +35,22 @@ def keys() -> None:
 @click.option("--name", default="", help="Who or what holds the key.")
 @click.option("--model", "models", metavar="NAME", multiple=True, callback=_names, help="Limit it to these models.")
 @click.option("--cohort", "cohorts", metavar="NAME", multiple=True, callback=_names, help="And to these cohorts.")
-@click.option("--expires", metavar="WHEN", callback=_expiry, help="After a span such as 90d or 12h, or at a date.")
+@click.option(
+    "--expires", metavar="WHEN", callback=arguments.moment(+1), help="After a span such as 90d or 12h, or at a date."
+)
 @click.option("--rate", type=click.IntRange(1), metavar="N", help="Calls a minute, in place of the default limit.")
 def create(name: str, **asked: Any) -> None:
     """Print a new key. It cannot be shown again.
 
     With --model or --cohort, which may be repeated, it reaches no other model and no other cohort.
     """
-    from overread.plan import checked
     from overread_client.administration import NewKey
     from overread_runtime.record import audit
     from overread_runtime.record.keys import issue_key
 
-    wanted = checked(NewKey, name="-", **asked).model_copy(update={"name": name})  # only here may it have none
+    wanted = arguments.checked(NewKey, {**asked, "name": "-"}).model_copy(
+        update={"name": name}
+    )  # only here may it have none
     with _record() as db:
         made = issue_key(db, wanted)
         audit.append(db, [audit.Entry("create_key", "changed", [made.id])])

@@ -5,15 +5,14 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, text, update
 
+from overread_client.audit import Outcome
 from overread_runtime.record.prepared import Prepared
 from overread_runtime.record.schema import audit, audit_head
-
-Outcome = Literal["read", "changed", "refused", "failed"]
 
 ORIGIN = "0" * 64  # the hash before the first entry
 MOST_IDS = 1000  # in one entry. More go on in further entries, whose `calls` is 0
@@ -37,10 +36,13 @@ class Entry(NamedTuple):
     calls: int = 1  # how many like calls it stands for
 
 
-def append(db: Connection, entries: Iterable[Entry]) -> None:
-    """Call it last in a `Record.write` block: from here to the commit, every other writer of the trail waits."""
+def append(db: Connection, entries: Iterable[Entry]) -> int:
+    """The last entry's number, or 0 for none.
+
+    Call it last in a `Record.write` block: from here to the commit, every other writer of the trail waits.
+    """
     if not (entries := list(entries)):
-        return
+        return 0
     if (head := _HOLD_HEAD.run(db).first()) is None:
         db.execute(_FIRST_HEAD)
         head = _HOLD_HEAD.run(db).one()
@@ -56,6 +58,7 @@ def append(db: Connection, entries: Iterable[Entry]) -> None:
             rows.append(row)
     _ADD.run(db, rows)
     _MOVE_HEAD.run(db, [{"number": number, "hash": last}])
+    return int(number)
 
 
 def presented(row: Mapping[Any, Any]) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from sqlalchemy import Connection, bindparam, insert, select, text, update
 
 from overread.errors import OverreadError, WrongCall
 from overread_client.administration import Key, NewKey
-from overread_runtime.record.audit import Entry, Outcome
+from overread_client.audit import Outcome
+from overread_runtime.record.audit import Entry
 from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.schema import created, keys, new_id
 from overread_runtime.roles import ROLES, Action

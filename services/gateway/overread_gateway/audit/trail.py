@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 from starlette.types import Scope
 
+from overread_client.audit import Outcome
 from overread_gateway.paths import named_in_path
 from overread_gateway.together import Together
 from overread_runtime.rates import Refusals
@@ -52,9 +53,7 @@ class Trail:
         ids = (*(value for kind, value in named if kind not in _NOT_IDS), *made, *about)
         about.clear()
         is_safe = scope.get("method", "GET") in ("GET", "HEAD") or action.startswith("preview")
-        outcome: audit.Outcome = (
-            "refused" if is_refused else "failed" if status >= 400 else "read" if is_safe else "changed"
-        )
+        outcome: Outcome = "refused" if is_refused else "failed" if status >= 400 else "read" if is_safe else "changed"
         entry = audit.Entry(action, outcome, ids, key, person, status, calls)
         names = tuple(each for each in named if each[0] in _NAMED)
         if not (action.startswith("list_") and outcome == "read"):

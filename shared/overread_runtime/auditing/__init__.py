@@ -1,0 +1,1 @@
+"""Reading, exporting and verifying the audit trail. `record.audit` writes it."""
