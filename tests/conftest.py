@@ -8,6 +8,7 @@ from overread.errors import AbsentWeights
 from overread.learned import weights
 from tests import samples
 from tests.cytology_samples import write_smears
+from tests.guarded import guarded_stack
 from tests.stacks import running_stack
 
 threadpool_limits(1)  # the services need the other cores
@@ -84,6 +85,12 @@ def embedded(tmp_path_factory):
 @pytest.fixture(scope="session")
 def on_servers(tmp_path_factory):
     with running_stack(tmp_path_factory.mktemp("servers"), "servers") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory):
+    with guarded_stack(tmp_path_factory.mktemp("guarded")) as stack:
         yield stack
 
 

@@ -88,9 +88,9 @@ class Home:
 
 
 class Stack(Home):
-    def up(self):
+    def up(self, port=0):
         with self.log.open("a") as log:
-            self.supervisor = self.start("up", "--port", "0", stderr=log)
+            self.supervisor = self.start("up", "--port", port, stderr=log)
         with self.supervisor.stdout as output:
             line, self.way_in = output.readline(), output.readline()
         assert "ready at" in line, self.log.read_text()
@@ -108,7 +108,7 @@ class Stack(Home):
         return self.run("keys", "create", "--role", "admin").stdout.strip()
 
     def client(self):
-        return Client(self.url, self.admin_key)
+        return Client(self.url, self.admin_key, ca=self.env.get("OVERREAD_TLS_CA"))
 
     def http(self, method, path, key=None, headers=None, **request):
         headers = {"Authorization": f"Bearer {key or self.admin_key}", **(headers or {})}
@@ -118,9 +118,9 @@ class Stack(Home):
 
 
 @contextmanager
-def running_stack(path, kind, **settings):
+def running_stack(path, kind, port=0, **settings):
     stack = Stack(path, **(fresh_servers() if kind == "servers" else {}), **settings)
-    stack.up()
+    stack.up(port)
     try:
         yield stack
     finally:

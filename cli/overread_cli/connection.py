@@ -18,6 +18,7 @@ from overread.home import home
 from overread_cli.stack import rendezvous
 from overread_cli.stack.processes import python
 from overread_client import Client, GatewayError
+from overread_client.trust import pinned
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -86,6 +87,9 @@ class Connection:
                 # A restarted stack has a new key for its commands.
                 if refused not in (None, 502, 503, 504) and (refused != 401 or self._remote):
                     raise
+                if "CERTIFICATE_VERIFY_FAILED" in str(error) and self._remote:
+                    advice = "Set OVERREAD_TLS_CA to its authority's PEM file, and use a name that it holds."
+                    raise WrongCall(f"The certificate of {self.url} is not trusted: {error}. {advice}") from error
                 failing_since = failing_since or time.monotonic()
                 patience = _FIRST_CALL_S if self._remote and not self._answered else _PATIENCE_S
                 if self._closed or time.monotonic() - failing_since > patience:
@@ -135,11 +139,11 @@ class Connection:
             if client := self._client:
                 return client
             if self._remote:
-                key = remote_key(self._remote)
+                key, trusted = remote_key(self._remote), None
             else:
                 address = self._local_stack()
-                self.url, key = address.url, address.key
-            client = self._client = Client(self.url, key)
+                self.url, key, trusted = address.url, address.key, pinned(address.certificate)
+            client = self._client = Client(self.url, key, ca=trusted)
             return client
 
     def _local_stack(self) -> rendezvous.Address:

@@ -6,7 +6,8 @@ def way_in(url: str) -> tuple[str, str]:
     from overread_runtime.backends import open_backends
     from overread_runtime.record.people import invite_first_admin
 
-    record = open_backends().record
+    backends = open_backends()
+    record, url = backends.record, (backends.settings.public_url or url).rstrip("/")
     with record.write() as db:
         path = invite_first_admin(db)
     record.close()

@@ -10,6 +10,7 @@ from overread_cli.connection import remote_key
 from overread_cli.stack import rendezvous
 from overread_client import Client, GatewayError
 from overread_client.administration import System
+from overread_client.trust import pinned
 
 _PATIENCE_S = 5
 _ON_THEIR_OWN = ("OVERREAD_REDIS_URL", "OVERREAD_GATEWAY_URL", "OVERREAD_CLASSIFY_ADDRESS")
@@ -21,7 +22,7 @@ def examine() -> System:
             return _asked(client) or _from_afar(client, url)
     running = rendezvous.published() if home(create=False).is_dir() and rendezvous.is_held(rendezvous.STACK) else None
     if running:
-        with Client(running.url, running.key, _PATIENCE_S) as client:
+        with Client(running.url, running.key, _PATIENCE_S, ca=pinned(running.certificate)) as client:
             if system := _asked(client):
                 return system
     return _from_the_stores(running)
@@ -69,7 +70,7 @@ def _from_the_stores(running: rendezvous.Address | None) -> System:
         raise WrongCall(explain(error)) from error
 
     def gateway() -> bool:
-        with Client(settings.gateway_url, "none", _PATIENCE_S) as client:
+        with Client(settings.gateway_url, "none", _PATIENCE_S, ca=pinned(settings.gateway_cert)) as client:
             client.probe("healthz")
         return True
 

@@ -66,7 +66,8 @@ def describe_reading(reading: Reading) -> str:
     parts = [
         f"{reading.source}: {ranked}",
         f"plausible: {', '.join(plausible)}",
-        f"similarity {reading.similarity:.2f}" + "".join(f" to {n.source} ({n.label})" for n in reading.neighbours[:1]),
+        f"similarity {reading.similarity:.2f}"
+        + "".join(f" to {n.source or 'a case'} ({n.label})" for n in reading.neighbours[:1]),
     ]
     if point := reading.operating_point:
         parts.append(f"{'flagged' if point.flagged else 'not flagged'} at {point.sensitivity:.0%} sensitivity")

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, Field, StringConstraints, model_validator
 
 from overread_client.schemas import Id, Name, Request
 
@@ -53,6 +53,21 @@ class Reach(BaseModel):
 
     cohorts: Names | None = None
     models: Names | None = None
+
+
+class Grant(Request, Reach):
+    """What a group at the identity provider gives. A role's name alone stands for it with no limits."""
+
+    role: Role
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_a_role(cls, given: object) -> object:
+        return {"role": given} if isinstance(given, str) else given
+
+
+class SignInMethods(BaseModel):
+    single_sign_on: bool = Field(description="Whether a browser can sign in at `/auth/oidc/start`.")
 
 
 class Caller(Reach):

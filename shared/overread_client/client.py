@@ -1,10 +1,13 @@
 """The gateway's routes as methods."""
 
 import json
+import os
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -18,6 +21,7 @@ from overread.results import Evaluation, Evidence, Problem, Settled, Status
 from overread_client import schemas as s
 from overread_client.administration import System
 from overread_client.local import Local
+from overread_client.trust import LOOPBACK, trusting
 
 if TYPE_CHECKING:
     from overread_client.custody_calls import Custody
@@ -39,18 +43,29 @@ class GatewayError(OverreadError):
 
 
 class Client:
-    """One connection pool, safe to share between threads. Network faults raise `httpx.TransportError`."""
+    """One connection pool, safe to share between threads. Network faults raise `httpx.TransportError`.
+
+    A call that gets 429 is made again when the gateway says, for up to `timeout_s`. `ca` is a PEM file with the
+    authorities to trust, by default that of `OVERREAD_TLS_CA`, or else the system's.
+    """
 
     def __init__(
-        self, url: str, api_key: str, timeout_s: float = 600, headers: Mapping[str, str] | None = None
+        self,
+        url: str,
+        api_key: str,
+        timeout_s: float = 600,
+        headers: Mapping[str, str] | None = None,
+        ca: str | Path | SSLContext | None = None,
     ) -> None:
+        self._patience_s, ca = timeout_s, ca or os.environ.get("OVERREAD_TLS_CA")
+        trusted = url.startswith("https") and (ca if isinstance(ca, SSLContext) else trusting(ca) if ca else True)
         self._http = httpx.Client(
             base_url=url,
             headers={**(headers or {}), "Authorization": f"Bearer {api_key}"},
             timeout=httpx.Timeout(timeout_s, connect=10),
             # A proxy from the environment must not be sent what is meant for this machine.
-            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
-            verify=url.startswith("https"),  # loading the certificates takes longer than a reading
+            trust_env=httpx.URL(url).host not in LOOPBACK,
+            verify=trusted,
         )
 
     def close(self) -> None:
@@ -306,7 +321,13 @@ class Client:
         return self._request(method, "/".join(["v1", *(quote(p, safe="@") for p in path)]), **request)
 
     def _request(self, method: str, url: str, stream: bool = False, **request: Any) -> httpx.Response:
-        response = self._http.send(self._http.build_request(method, url, **request), stream=stream)
+        deadline = time.monotonic() + self._patience_s
+        while True:
+            response = self._http.send(self._http.build_request(method, url, **request), stream=stream)
+            if response.status_code != 429 or time.monotonic() + (wait_s := _retry_after_s(response)) > deadline:
+                break
+            response.close()
+            time.sleep(wait_s)
         if response.is_success:
             return response
         try:
@@ -314,6 +335,12 @@ class Client:
         except ValidationError:  # a proxy's own page
             problem = Problem.of("http-error", f"{response.url} answered {response.status_code}.", response.status_code)
         raise GatewayError(problem)
+
+
+def _retry_after_s(response: httpx.Response) -> float:
+    """A little more than is asked for, so that those who were refused together do not come back together."""
+    asked = response.headers.get("retry-after", "")
+    return (int(asked) if asked.isdecimal() else 1) + random.uniform(0.01, 0.2)
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:

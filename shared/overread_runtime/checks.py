@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from overread_client.administration import Backlog, Queue
+from overread_runtime import tls
 from overread_runtime.checkup import DEADLINE_S, Check
 from overread_runtime.heartbeats import living_workers
 from overread_runtime.queues import Queues
@@ -27,16 +27,16 @@ def checks_of(settings: Settings, record: Callable[[], Record], store: Callable[
         "record": work,
         "store": lambda: store().is_up(),
         "redis": partial(living_workers, Queues(settings.redis_url).redis),
-        "classify": partial(_serving, settings.classify_address, *settings.classify_addresses.values()),
+        "classify": partial(_serving, settings, settings.classify_address, *settings.classify_addresses.values()),
     }
     if "capture" in settings.always_on:
-        checks["capture"] = partial(_serving, settings.capture_address)
+        checks["capture"] = partial(_serving, settings, settings.capture_address)
     return checks
 
 
-def _serving(*addresses: str) -> bool:
+def _serving(settings: Settings, *addresses: str) -> bool:
     for address in addresses:
-        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        with tls.channel(address, [("grpc.enable_http_proxy", 0)], settings) as channel:
             if HealthStub(channel).Check(HealthCheckRequest(), DEADLINE_S).status != HealthCheckResponse.SERVING:
                 return False
     return True

@@ -3,13 +3,12 @@
 import json
 from typing import Any
 
-import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from overread.arrays import Array
 from overread.plan import Judging
-from overread_runtime import tracing
+from overread_runtime import tls, tracing
 from overread_runtime.packing import MESSAGE_LIMITS, pack_matrix, unpack_answers
 from overread_runtime.settings import Settings
 from overread_runtime.shelf import Shelf
@@ -41,7 +40,7 @@ class Classifying:
     def __init__(self, settings: Settings, shelf: Shelf) -> None:
         self._shelf = shelf
         addresses = {"": settings.classify_address, **settings.classify_addresses}
-        self._channels = {kind: grpc.insecure_channel(at, _CHANNEL_OPTIONS) for kind, at in addresses.items()}
+        self._channels = {kind: tls.channel(at, _CHANNEL_OPTIONS, settings) for kind, at in addresses.items()}
         self._stubs = {kind: ClassifyStub(channel) for kind, channel in self._channels.items()}
 
     def findings(self, model_id: str, X: Array, judging: Judging) -> list[dict[str, Any]]:

@@ -1,7 +1,16 @@
 """Settings, from environment variables that start with OVERREAD_."""
 
-from pydantic import Field, ValidationError
+from urllib.parse import urlsplit
+
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from overread_client.administration import Grant
+from overread_client.trust import LOOPBACK
+
+
+def is_private_way(url: str) -> bool:
+    return url.startswith("https://") or (url.startswith("http://") and urlsplit(url).hostname in LOOPBACK)
 
 
 class Settings(BaseSettings):
@@ -33,8 +42,16 @@ class Settings(BaseSettings):
     tls_ca: str | None = None  # a PEM file with the authorities that clients trust, in place of the system's
     tls_name: str | None = None  # the name in the gRPC services' certificate, if it is not that of their address
     tls_client_ca: str | None = None  # with it, classify answers only callers whose certificate this authority signed
-    public_url: str | None = None  # the gateway's address in a browser
+    gateway_cert: str | None = None  # the only certificate that capture takes from the gateway, under any name
+    public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")  # the gateway's address in a browser
     trusted_proxies: str = "127.0.0.1,::1"  # whose X-Forwarded-For and -Proto count: addresses and networks, or *
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(None, repr=False)
+    oidc_scopes: str = "openid profile email"
+    oidc_claim: str = "groups"  # whose values give the role. `realm_access.roles` is one within another
+    oidc_roles: dict[str, Grant] = {}  # by value of that claim
+    oidc_ask_always: bool = True  # or else the next person at a ward's computer could go on as the last one
+    oidc_issuer: str | None = None
     rate_limit: int = Field(600_000, gt=0)  # calls a minute, for a key with no limit of its own
     anonymous_rate_limit: int = Field(1200, gt=0)  # and for each address's calls without a valid key
     dicom_address: str = Field("127.0.0.1:11112", pattern=r"^.+:\d{1,5}$")  # C-STORE, once a caller is named
@@ -44,6 +61,29 @@ class Settings(BaseSettings):
     dicom_tls_ca: str | None = None  # with it, callers and destinations need a certificate that this authority signed
     dicom_quiet_s: float = Field(15, gt=0)  # a series is routed after so long without a new instance
     dicom_keep_s: float = Field(24 * 3600, gt=0)  # and its instances are kept so much longer, for late ones to join
+
+    @field_validator("tls_key", "tls_client_ca")
+    @classmethod
+    def _with_a_certificate(cls, path: str | None, others: ValidationInfo) -> str | None:
+        if path and not others.data.get("tls_cert"):
+            raise ValueError("it needs OVERREAD_TLS_CERT, without which nothing is encrypted")
+        return path
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _usable_provider(cls, issuer: str | None, others: ValidationInfo) -> str | None:
+        if issuer and not is_private_way(issuer):
+            raise ValueError("it must start with https://")
+        if issuer and not (others.data.get("oidc_client_id") and others.data.get("oidc_roles")):
+            raise ValueError("it needs OVERREAD_OIDC_CLIENT_ID and OVERREAD_OIDC_ROLES")
+        return issuer
+
+    @field_validator("oidc_roles")
+    @classmethod
+    def _unlimited_admins(cls, grants: dict[str, Grant]) -> dict[str, Grant]:
+        if any(grant.role == "admin" and grant != Grant(role="admin") for grant in grants.values()):
+            raise ValueError("an admin cannot be limited to cohorts and models")
+        return grants
 
 
 def explain(error: ValidationError) -> str:

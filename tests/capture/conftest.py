@@ -12,6 +12,7 @@ def clinic(embedded, faces):
     [gateway] = embedded.processes("overread_gateway")
     embedded.capture_address = gateway.environ()["OVERREAD_CAPTURE_ADDRESS"]
     embedded.keys = {role: embedded.key(role) for role in ("kiosk", "clinician")}
+    embedded.keys["limited"] = embedded.key("clinician", models=["other"], cohorts=["other"])
     return embedded
 
 

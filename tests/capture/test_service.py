@@ -1,6 +1,7 @@
 import json
 import queue
 import time
+from datetime import UTC, datetime, timedelta
 
 import grpc
 import pytest
@@ -65,6 +66,8 @@ def test_a_clinician_gets_the_reading_and_a_kiosk_only_a_receipt(clinic):
         ("kiosk", begin(cohort="kiosk", label="a"), 403),
         ("kiosk", pb.Request(force=pb.Force()), 403),
         ("clinician", begin(cohort="nothing", label="a"), 404),
+        ("limited", begin(model="kiosk@1"), 403),
+        ("limited", begin(cohort="kiosk", label="a"), 403),
     ],
 )
 def test_a_refused_request_keeps_nothing_and_the_stream_goes_on(clinic, role, request_, status):
@@ -114,6 +117,17 @@ def test_a_browser_captures_through_the_gateway_until_its_key_is_revoked(clinic)
         assert delivered["delivered"]["reading"]["candidates"][0]["label"] == "p02"
         clinic.run("keys", "revoke", clinic.json("keys", "list")[-1]["id"])
         with pytest.raises(ConnectionClosedError, match="1008"):
+            socket.recv(30)
+
+
+def test_a_stream_takes_no_frame_after_its_key_has_expired(clinic):
+    ends = datetime.now(UTC) + timedelta(seconds=1.5)
+    with socket_to(clinic, clinic.key("kiosk", expires=ends.isoformat())) as socket:
+        socket.send(FACE)
+        assert "answer" in json.loads(socket.recv(30))
+        time.sleep(max(0, ends.timestamp() - time.time()))
+        with pytest.raises(ConnectionClosedError, match="1008"):  # noqa: PT012
+            socket.send(FACE)
             socket.recv(30)
 
 

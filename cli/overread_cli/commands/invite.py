@@ -21,4 +21,5 @@ def invite(username: str | None) -> None:
     if path is None:
         raise Conflict("There is an admin already. Give the username of the person who needs a link.")
     running = rendezvous.published()
-    say(f"{running.url if running else backends.settings.gateway_url}{path}")
+    url = backends.settings.public_url or (running.url if running else backends.settings.gateway_url)
+    say(f"{url.rstrip('/')}{path}")

@@ -9,11 +9,12 @@ from overread_cli.stack.rendezvous import DEFAULT_PORT
 
 @click.command()
 @click.option("--port", type=arguments.PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free one.")
-def up(port: int) -> None:
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs TLS.")
+def up(port: int, host: str) -> None:
     """Run all services on 127.0.0.1, until Ctrl-C."""
     from overread_cli.stack.supervisor import supervise
 
     def announce(url: str) -> None:
         say(f"Overread is ready at {url} with its data in {home()}\n{' '.join(way_in(url))}")
 
-    supervise(port, on_ready=announce)
+    supervise(port, on_ready=announce, host=host)

@@ -25,6 +25,10 @@ class Address:
     temporary: bool
     settings: dict[str, str] = field(default_factory=dict)  # those that the supervisor chose
 
+    @property
+    def certificate(self) -> str | None:
+        return self.settings.get("OVERREAD_GATEWAY_CERT")
+
 
 def lock(name: str, mode: int) -> IO[bytes] | None:
     """The locked file, to be closed to release it. None if LOCK_NB finds it taken."""

@@ -21,7 +21,7 @@ _FED_BY = {"features": "preprocess"}
 
 class Services:
     def __init__(
-        self, listener: socket.socket, sockets: Path, always: Collection[str], expected: Collection[str]
+        self, listener: socket.socket, url: str, sockets: Path, always: Collection[str], expected: Collection[str]
     ) -> None:
         """Queues in `always` keep a worker, and those in `expected` get one before their first job.
 
@@ -39,6 +39,8 @@ class Services:
         for service in ("classify", "capture"):
             if not env.get(setting := f"OVERREAD_{service.upper()}_ADDRESS"):
                 env[setting] = f"unix:{sockets / service}"
+        if certificate := env.get("OVERREAD_TLS_CERT"):
+            env["OVERREAD_GATEWAY_CERT"] = str(Path(certificate).absolute())
         self.settings = {name: value for name, value in env.items() if value != os.environ.get(name)}
         fd = listener.fileno()
         self._servers = [
@@ -46,7 +48,7 @@ class Services:
             Child("classify", python("overread_classify"), env),
         ]
         if "capture" in (*always, *expected):
-            env["OVERREAD_GATEWAY_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            env["OVERREAD_GATEWAY_URL"] = url
             self._servers.append(Child("capture", python("overread_capture"), env))
         self._workers: dict[str, list[Child]] = {}
         for stage, lane, most in (

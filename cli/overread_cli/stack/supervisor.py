@@ -8,13 +8,15 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 
-from overread.errors import OverreadError
+from overread.errors import OverreadError, WrongCall
 from overread.home import home
 from overread_cli.stack import rendezvous
 from overread_cli.stack.services import Services
+from overread_client.trust import LOOPBACK, pinned
+from overread_runtime import tls
 from overread_runtime.backends import open_backends
 from overread_runtime.logs import start_logging
 from overread_runtime.record.keys import replace_key
@@ -28,6 +30,7 @@ def supervise(
     temporary: bool = False,
     expected: Collection[str] = (),
     on_ready: Callable[[str], None] | None = None,
+    host: str = "127.0.0.1",
 ) -> None:
     """Run until a signal or, if `temporary`, until no client is left. `expected` queues get a worker at once."""
     start_logging("supervisor")
@@ -38,24 +41,28 @@ def supervise(
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda number, _: signalled.append(number))
-        listener = held.enter_context(_listen(port))
-        port = listener.getsockname()[1]
         backends = open_backends()
+        if certificate := backends.settings.tls_cert:
+            tls.Identity(backends.settings)  # says now what is wrong with it
+        elif host not in LOOPBACK:
+            raise WrongCall(f"Other machines can reach {host}, so it needs OVERREAD_TLS_CERT and OVERREAD_TLS_KEY.")
+        listener = held.enter_context(_listen(host, port))
+        here = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+        url = f"{'https' if certificate else 'http'}://{here}:{listener.getsockname()[1]}"
         with backends.record.write() as db:
             key = replace_key(db, "admin", rendezvous.LOCAL_KEY)
         backends.record.close()
         short = None if len(tempfile.gettempdir()) < 60 else "/tmp"  # a socket's path has about 100 bytes
         sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-", dir=short)))
-        stack = Services(listener, sockets, () if temporary else _ALWAYS, expected)
+        stack = Services(listener, url, sockets, () if temporary else _ALWAYS, expected)
         held.callback(stack.stop)
-        url = f"http://127.0.0.1:{port}"
         rendezvous.publish(rendezvous.Address(url, key, os.getpid(), temporary, stack.settings))
         held.callback(rendezvous.withdraw)
         while not signalled:
             stack.tend()
             if temporary and (broken := stack.broken()):  # nobody watches its log, so a command would wait forever
                 raise OverreadError(f"The {broken[0]} process keeps failing. See {home() / rendezvous.LOG}.")
-            if on_ready and _is_ready(port):
+            if on_ready and _is_ready(url, certificate):
                 on_ready(url)
                 on_ready = None
             # Holding this lock keeps a new client from joining a stack that is stopping.
@@ -89,18 +96,21 @@ def _own_home(temporary: bool) -> Iterator[bool]:
         yield True
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     """The supervisor keeps the socket, so calls wait for a restarting gateway instead of failing."""
     try:
-        return socket.create_server(("127.0.0.1", port), backlog=1024)
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
     except OSError as error:
-        raise OverreadError(
-            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
-        ) from error
+        raise OverreadError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from error
 
 
-def _is_ready(port: int) -> bool:
-    connection = HTTPConnection("127.0.0.1", port, timeout=1)
+def _is_ready(url: str, certificate: str | None) -> bool:
+    at = url.partition("//")[2]
+    connection = (
+        HTTPSConnection(at, timeout=1, context=pinned(certificate)) if certificate else HTTPConnection(at, timeout=1)
+    )
     try:
         connection.request("GET", "/readyz")
         return connection.getresponse().status == 200

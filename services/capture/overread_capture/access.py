@@ -10,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from overread.errors import WrongCall
 from overread_client import Client
+from overread_client.trust import pinned
 from overread_runtime import tracing
 from overread_runtime.rates import Refusals
 from overread_runtime.record import Record, audit, keys
@@ -17,6 +18,7 @@ from overread_runtime.record.database import NotFound
 from overread_runtime.record.keys import bearer_token
 from overread_runtime.record.schema import cohorts, models
 from overread_runtime.roles import Action
+from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
 
 T = TypeVar("T")
@@ -31,8 +33,8 @@ class Unauthorized(Exception):
 
 
 class Caller:
-    def __init__(self, record: Record, gateway_url: str, authorization: str) -> None:
-        self._record, self._gateway_url, self._key = record, gateway_url, bearer_token(authorization)
+    def __init__(self, record: Record, settings: Settings, authorization: str) -> None:
+        self._record, self._settings, self._key = record, settings, bearer_token(authorization)
         self._holder, self._checked = self._look_up(), time.monotonic()
         self.id = self._holder.person_id or self._holder.id  # a person's outbox outlasts one sign-in
         self._holder.need(Action.REQUEST_READINGS)
@@ -40,7 +42,9 @@ class Caller:
 
     def call(self, request: Callable[[Client], T]) -> T:
         """With the caller's own key, so that the gateway decides what comes back."""
-        with Client(self._gateway_url, self._key, headers=tracing.carried()) as client:
+        with Client(
+            self._settings.gateway_url, self._key, ca=pinned(self._settings.gateway_cert), headers=tracing.carried()
+        ) as client:
             return request(client)
 
     def stay_valid(self, is_idle: bool = False) -> None:

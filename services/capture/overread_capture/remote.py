@@ -9,7 +9,9 @@ import grpc
 from overread.errors import OverreadError, Rejected
 from overread_capture.booth import Responses
 from overread_capture.frames import Frame
+from overread_runtime import tls
 from overread_runtime.kiosks import CHANNEL_OPTIONS, MAX_FRAME_BYTES
+from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
 from overread_runtime.stubs.capture_pb2_grpc import CaptureStub
 
@@ -20,7 +22,7 @@ class RemoteBooth:
     def __init__(self, address: str, key: str) -> None:
         self._address = address
         self._requests: queue.SimpleQueue[pb.Request | None] = queue.SimpleQueue()
-        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._channel = tls.channel(address, CHANNEL_OPTIONS, Settings())
         self._responses = CaptureStub(self._channel).Watch(
             iter(self._requests.get, None), metadata=(("authorization", f"Bearer {key}"),)
         )

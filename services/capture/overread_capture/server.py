@@ -21,7 +21,7 @@ from overread_capture.inbox import Inbox
 from overread_capture.judging import warm_up
 from overread_capture.outbox import Outbox, as_message
 from overread_capture.visits import GONE_S
-from overread_runtime import tracing
+from overread_runtime import tls, tracing
 from overread_runtime.kiosks import SERVER_OPTIONS
 from overread_runtime.record import Record
 from overread_runtime.settings import Settings
@@ -36,13 +36,13 @@ log = logging.getLogger(__name__)
 
 
 class Capture(CaptureServicer):
-    def __init__(self, record: Record, gateway_url: str) -> None:
-        self._record, self._gateway_url = record, gateway_url
+    def __init__(self, record: Record, settings: Settings) -> None:
+        self._record, self._settings = record, settings
 
     def Watch(self, request_iterator: Iterator[pb.Request], context: grpc.ServicerContext) -> Responses:
         try:
             authorization = str(dict(context.invocation_metadata()).get("authorization", ""))
-            caller = Caller(self._record, self._gateway_url, authorization)
+            caller = Caller(self._record, self._settings, authorization)
             yield from self._converse(caller, Inbox(request_iterator), context)
         except Unauthorized as error:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
@@ -107,9 +107,9 @@ def serve() -> None:
     cv2.setNumThreads(1)  # each kiosk has a thread of its own
     warm_up()
     server = grpc.server(ThreadPoolExecutor(MOST_STREAMS), options=SERVER_OPTIONS, maximum_concurrent_rpcs=MOST_STREAMS)
-    add_CaptureServicer_to_server(Capture(Record(settings.database_url), settings.gateway_url), server)
+    add_CaptureServicer_to_server(Capture(Record(settings.database_url), settings), server)
     add_HealthServicer_to_server(HealthServicer(), server)
-    server.add_insecure_port(settings.capture_address)
+    tls.listen(server, settings.capture_address, settings)
     server.start()
     signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=0.5))
     server.wait_for_termination()

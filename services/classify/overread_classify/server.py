@@ -9,10 +9,10 @@ from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 
 from overread.errors import WrongCall
 from overread.plan import Judging, checked
-from overread_runtime import tracing
+from overread_runtime import tls, tracing
 from overread_runtime.backends import Backends
-from overread_runtime.outages import as_outage
 from overread_runtime.heap import settle_heap
+from overread_runtime.outages import as_outage
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, unpack_matrix
 from overread_runtime.record.database import NotFound
 from overread_runtime.shelf import Shelf
@@ -58,7 +58,7 @@ def serve() -> None:
     server = grpc.server(ThreadPoolExecutor(4), options=[*MESSAGE_LIMITS, *renewal])
     add_ClassifyServicer_to_server(Classify(Shelf(backends)), server)
     add_HealthServicer_to_server(HealthServicer(), server)
-    server.add_insecure_port(backends.settings.classify_address)
+    tls.listen(server, backends.settings.classify_address, backends.settings, backends.settings.tls_client_ca)
     settle_heap()
     server.start()
     signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=2))

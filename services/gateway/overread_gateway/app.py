@@ -12,6 +12,8 @@ from overread_gateway import artifacts, capture, health, jobs, modalities, pictu
 from overread_gateway.accounts import routes as accounts
 from overread_gateway.admin import keys, people, system
 from overread_gateway.annotations import routes as annotations
+from overread_gateway.audit import routes as audit
+from overread_gateway.audit.keeping import Keeper
 from overread_gateway.cohorts import routes as cohorts
 from overread_gateway.console import routes as console
 from overread_gateway.context import Context
@@ -25,6 +27,7 @@ from overread_gateway.openapi import describe
 from overread_gateway.previews import routes as previews
 from overread_gateway.readings import routes as readings
 from overread_gateway.readings.shortcut import Shortcut
+from overread_gateway.single_sign_on import routes as single_sign_on
 from overread_gateway.sweeper import sweep_forever
 from overread_gateway.worklist import routes as worklist
 from overread_runtime import tracing
@@ -42,6 +45,7 @@ def create_app() -> FastAPI:
             health.watch_forever(app.state.checkup),
             context.waiters.listen(),
             context.rows.serve(),
+            Keeper(context.record, context.trail).serve(),
             Courier(context).serve(),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
@@ -77,9 +81,10 @@ def create_app() -> FastAPI:
         modalities,
         capture,
     )
-    for feature in (*clinical, people, keys, deliveries, erasure, system):
+    for feature in (*clinical, people, keys, audit, deliveries, erasure, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
-    app.include_router(accounts.router, prefix="/auth", responses=problems.DOCUMENTED)
+    for feature in (accounts, single_sign_on):
+        app.include_router(feature.router, prefix="/auth", responses=problems.DOCUMENTED)
     app.include_router(system.metrics_router, responses=problems.DOCUMENTED)
     app.include_router(console.router)
     problems.install(app)

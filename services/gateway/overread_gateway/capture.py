@@ -11,6 +11,7 @@ from google.protobuf.json_format import Parse, ParseError
 from overread.errors import WrongCall
 from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
+from overread_runtime import tls
 from overread_runtime.kiosks import CHANNEL_OPTIONS, as_json
 from overread_runtime.roles import Action
 from overread_runtime.stubs import capture_pb2 as pb
@@ -28,7 +29,9 @@ router = APIRouter()
 async def capture(socket: WebSocket, gateway: Gateway) -> None:
     await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
     with suppress(WebSocketDisconnect):
-        async with grpc.aio.insecure_channel(gateway.settings.capture_address, CHANNEL_OPTIONS) as channel:
+        async with tls.channel(
+            gateway.settings.capture_address, CHANNEL_OPTIONS, gateway.settings, grpc.aio
+        ) as channel:
             try:
                 await asyncio.wait_for(channel.channel_ready(), _CONNECT_S)
                 await _relay(

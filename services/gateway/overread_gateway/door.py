@@ -20,7 +20,8 @@ from overread_runtime.record import Record
 from overread_runtime.record.keys import Caller, bearer_token
 from overread_runtime.settings import Settings
 
-OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json", "/", "/auth/sign-in", "/auth/invitation", "/auth/welcome")
+_SIGNING_IN = ("/auth/sign-in", "/auth/invitation", "/auth/welcome", "/auth/oidc/start", "/auth/oidc/callback")
+OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json", "/", "/auth/methods", *_SIGNING_IN)
 MAX_JSON_BYTES = 64 * 2**20
 MAX_FORM_BYTES = 2 * MAX_FILE_BYTES
 
@@ -39,7 +40,8 @@ class Door:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return await self.rates.close()
         call = _Call(self, scope, receive, send)
         try:
             await call.admit()
@@ -73,7 +75,7 @@ class _Call:
         elif scope["method"] == "POST" and is_from_elsewhere(HTTPConnection(scope)):
             raise HTTPException(403, "Sign in on the console's own page.")
         elif path.startswith(("/auth/", "/openapi")):
-            calls = _CALLS_A_SIGN_IN if scope["method"] == "POST" else 1
+            calls = _CALLS_A_SIGN_IN if path in _SIGNING_IN else 1
             if too_many := self._door.rates.charge_stranger(scope, calls):
                 raise too_many
         if int(self._headers.get(b"content-length", 0)) > self._limit:

@@ -35,12 +35,15 @@ class Rates:
             except (RedisError, OSError):
                 self._redis_after = time.monotonic() + _WITHOUT_REDIS_S
         if wait_s:
-            raise too_many(f"This key may make {rate:,} calls a minute.", wait_s)
+            raise too_many(f"This key's calls are limited to {rate:,} a minute.", wait_s)
 
     def charge_stranger(self, scope: Scope, calls: int = 1) -> HTTPException | None:
         """The refusal, if the address has used up its allowance. Calls with a valid key never count against that."""
         wait_s = self._here.spend(_network(scope), calls * _MINUTE / self._settings.anonymous_rate_limit)
         return too_many("Too many calls without a valid key came from this address.", wait_s) if wait_s else None
+
+    async def close(self) -> None:
+        await self._redis.aclose()
 
     async def _spend_everywhere(self, key_id: str, cost_s: float) -> float:
         """As `Allowances.spend`, with no script, which the stand-in for Redis cannot run."""

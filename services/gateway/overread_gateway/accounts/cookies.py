@@ -9,9 +9,17 @@ from starlette.responses import Response
 from overread_runtime.record.keys import digest
 
 
-def _name(request: HTTPConnection) -> str:
+def cookie_name(request: HTTPConnection) -> str:
     """Cookies do not know of ports, and one machine may run two gateways."""
     return f"overread{''.join(filter(str.isdigit, request.headers.get('host', '').rpartition(':')[2]))}"
+
+
+def is_secure(request: HTTPConnection) -> bool:
+    """Whether the browser speaks HTTPS, to the gateway or to an ingress. To claim so falsely gains nobody anything."""
+    public = request.app.state.context.settings.public_url or ""
+    forwarded = request.headers.get("x-forwarded-proto", "")
+    is_public = public.rstrip("/") == f"https://{request.headers.get('host')}"
+    return request.scope["scheme"] == "https" or forwarded.startswith("https") or is_public
 
 
 def csrf_token(key: str) -> str:
@@ -20,8 +28,10 @@ def csrf_token(key: str) -> str:
 
 def set_cookie(request: HTTPConnection, response: Response, key: str | None) -> None:
     """It ends with the browser, or at once if there is no key."""
-    secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
-    response.set_cookie(_name(request), key or "", None if key else 0, secure=secure, httponly=True, samesite="strict")
+    secure = is_secure(request)
+    response.set_cookie(
+        cookie_name(request), key or "", None if key else 0, secure=secure, httponly=True, samesite="strict"
+    )
 
 
 def is_from_elsewhere(request: HTTPConnection) -> bool:
@@ -31,7 +41,7 @@ def is_from_elsewhere(request: HTTPConnection) -> bool:
 
 def key_in_cookie(request: HTTPConnection) -> str:
     """A WebSocket has no headers of its own, so it offers its token as the subprotocol `csrf.TOKEN`."""
-    key = "" if is_from_elsewhere(request) else request.cookies.get(_name(request), "")
+    key = "" if is_from_elsewhere(request) else request.cookies.get(cookie_name(request), "")
     if key and request.scope.get("method") not in ("GET", "HEAD"):
         offered = (each[5:] for each in request.scope.get("subprotocols", ()) if each.startswith("csrf."))
         given = next(offered, request.headers.get("x-csrf-token", ""))

@@ -22,7 +22,7 @@ def sign_in(body: a.Credentials, gateway: Gateway, request: Request, response: R
     with gateway.record.read() as db:
         note(request.scope, db.scalars(select(people.c.id).where(people.c.username == body.username.casefold())))
     key = signing_in.sign_in(gateway.record, gateway.settings, body.username, body.password)
-    return _signed_in(gateway, request, response, key)
+    return signed_in(gateway, request, response, key)
 
 
 @router.post("/invitation")
@@ -33,7 +33,7 @@ def look_at_invitation(body: a.Token, gateway: Gateway) -> a.Invited:
 @router.post("/welcome")
 def accept_invitation(body: a.Welcome, gateway: Gateway, request: Request, response: Response) -> a.Caller:
     """Choose a password with a one-time link's token, and sign in."""
-    return _signed_in(gateway, request, response, signing_in.welcome(gateway.record, gateway.settings, body))
+    return signed_in(gateway, request, response, signing_in.welcome(gateway.record, gateway.settings, body))
 
 
 @router.get("/me", dependencies=OWN)
@@ -63,7 +63,7 @@ def change_password(body: a.NewPassword, gateway: Gateway, request: Request, res
     _sign_in_id(request)
     username = who_am_i(gateway, request).username or ""
     key = signing_in.change_password(gateway.record, gateway.settings, username, body.old, body.new)
-    return _signed_in(gateway, request, response, key)
+    return signed_in(gateway, request, response, key)
 
 
 @router.post("/sign-out", status_code=204, dependencies=OWN)
@@ -79,7 +79,7 @@ def _sign_in_id(request: Request) -> str:
     return str(request.scope["caller"].id)
 
 
-def _signed_in(gateway: Context, request: Request, response: Response, key: str) -> a.Caller:
+def signed_in(gateway: Context, request: Request, response: Response, key: str) -> a.Caller:
     set_cookie(request, response, key)
     with gateway.record.read() as db:
         request.scope["caller"] = find_callers(db, [key])[key]  # for the audit trail

@@ -75,7 +75,7 @@ export async function poll(signal, milliseconds, work) {
       if (!document.hidden && (await work())) return;
     } catch (error) {
       if (signal.aborted || error.status === 401) return;
-      if (error.status !== 0 && !(error.status >= 500)) throw error;
+      if (error.status !== 0 && error.status !== 429 && !(error.status >= 500)) throw error;
     }
   }
 }

@@ -49,9 +49,19 @@ export async function signOut() {
   session.onChange();
 }
 
+/** The page that was open is kept in the tab, so that the provider does not learn of it. */
+export function leaveToSignIn() {
+  if (!location.hash.includes("refused=")) sessionStorage.setItem("return", location.hash);
+  location.assign("/auth/oidc/start");
+}
+
 export async function startSession() {
   connection.onSignedOut = lost;
   await follow(get("/auth/me"));
+  if (session.caller && sessionStorage.getItem("return")) {
+    history.replaceState(null, "", sessionStorage.getItem("return"));
+    sessionStorage.removeItem("return");
+  }
   const check = () => session.caller && follow(get("/auth/me"));
   setInterval(check, MINUTE / 2);
   document.addEventListener("visibilitychange", check);

@@ -1,23 +1,30 @@
 import { all, call, post } from "../api.js";
 import { h } from "../dom.js";
-import { capital, recently } from "../format.js";
+import { capital, count, moment, recently } from "../format.js";
 import { ask } from "../parts/dialogs.js";
-import { action, field, input } from "../parts/forms.js";
-import { card, table } from "../parts/layout.js";
+import { action, field, input, select } from "../parts/forms.js";
+import { badge, card, table } from "../parts/layout.js";
 import { empty, later } from "../parts/states.js";
-import { roleChoice, showOnce } from "./access.js";
+import { grantFields, reachOf, showOnce } from "./access.js";
 
+const DAY_MS = 86_400_000;
+const LIVES = [["", "Never"], ["1", "In a day"], ["30", "In 30 days"], ["90", "In 90 days"], ["365", "In a year"]];
+
+const expiry = ({ expires }) => (!expires ? "Never" : new Date(expires) < new Date() ? badge("plain", "Expired") : moment(expires));
 const nameOf = (key) => key.name || `Unnamed (…${key.id.slice(-6)})`;
 
 export function keysPanel() {
-  function create() {
-    const [name, role] = [input({ required: true }), roleChoice("integration")];
+  async function create() {
+    const [name, days, rate] = [input({ required: true }), select(LIVES), input({ type: "number", min: 1, step: 1 })];
+    const grant = await grantFields({ role: "integration" });
     const make = async () => {
-      const { key } = await post("/v1/keys", { name: name.value, role: role.value });
+      const expires = days.value ? new Date(Date.now() + days.value * DAY_MS) : null;
+      const { key } = await post("/v1/keys", { name: name.value, ...grant.chosen(), expires, rate: rate.valueAsNumber || null });
       list.reload();
       showOnce(`The key for ${name.value}`, "Key", key, "Copy it now. It cannot be shown again.");
     };
-    ask("Make a key", "Make the key", make, field("Name", name, "The program or device that will hold it."), field("Role", role));
+    ask("Make a key", "Make the key", make, field("Name", name, "The program or device that will hold it."), grant,
+      field("Expires", days), field("Calls a minute, at most", rate, "Leave it empty for the default limit."));
   }
 
   function revoke(key) {
@@ -31,7 +38,8 @@ export function keysPanel() {
   const list = later(async () => {
     const keys = await all("/v1/keys");
     return !keys.length ? empty("No keys", "A key lets another program call the API.") : table("Keys", [
-      ["Name", nameOf], ["Role", (each) => capital(each.role)], ["Made", (each) => recently(each.created), "quiet"],
+      ["Name", nameOf], ["Role", (each) => capital(each.role)],
+      ["Reaches", (each) => [reachOf(each), each.rate && ` · ${count(each.rate, "call")} a minute`]], ["Expires", expiry, "quiet"], ["Made", (each) => recently(each.created), "quiet"],
       ["", (each) => action("Revoke", () => revoke(each), "plain", `Revoke ${nameOf(each)}`), "end"],
     ], keys);
   });

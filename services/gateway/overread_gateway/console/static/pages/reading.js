@@ -23,7 +23,7 @@ function aboutModel(model) {
 
 /** Such a case is its own nearest neighbour: a row of the same name, or the same files. */
 async function wasTrainedOn({ neighbours: [nearest], source }, itsCase) {
-  if (!(nearest?.similarity > 0.999999)) return false;
+  if (!(nearest?.case && nearest.similarity > 0.999999)) return false;
   const uploads = (each) => each.artifacts.filter(({ kind }) => kind === "upload").map(({ sha256 }) => sha256).join();
   return uploads(itsCase) ? uploads(itsCase) === uploads(await get(path`/v1/cases/${nearest.case}`)) : nearest.source === source;
 }

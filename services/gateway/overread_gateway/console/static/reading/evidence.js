@@ -57,9 +57,9 @@ export function evidenceOf({ label: first, variables, objects, pictures, files }
 
 export function nearestCases({ neighbours }, hasPictures) {
   const to = (each, ...content) => (each.case ? link(`/cases/${each.case}`, content) : h("span", content));
-  return neighbours.length > 0 && card("Nearest confirmed cases", hasPictures
+  return neighbours.length > 0 && card("Nearest confirmed cases", hasPictures && neighbours[0].case
     ? h("ul.gallery.small", neighbours.map((each) => h("li", to(each, thumbnail(each.case), h("span.name", className(each.label))), h("p.hint", `Similarity ${each.similarity.toFixed(2)}`))))
     : table("Nearest confirmed cases", [
-      ["Case", (each) => to(each, fileName(each.source))], ["Confirmed as", (each) => className(each.label)], ["Similarity", (each) => each.similarity.toFixed(2), "number"],
+      ["Case", (each) => to(each, fileName(each.source) || "Not shown")], ["Confirmed as", (each) => className(each.label)], ["Similarity", (each) => each.similarity.toFixed(2), "number"],
     ], neighbours));
 }

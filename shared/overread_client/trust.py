@@ -1,0 +1,32 @@
+"""Which certificates a client believes. Loading them takes longer than a reading, so plain HTTP loads none."""
+
+import ssl
+from pathlib import Path
+
+from overread.errors import WrongCall
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+_END = "-----END CERTIFICATE-----"
+
+
+def trusting(ca: str | Path) -> ssl.SSLContext:
+    """The authorities in a PEM file, in place of the system's."""
+    try:
+        context = ssl.create_default_context(cafile=ca)
+    except OSError as error:
+        raise WrongCall(f"{ca} is no PEM file of trusted certificates ({error.strerror}).") from error
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # from Python 3.13 on, it refuses many a hospital's own authority
+    return context
+
+
+def pinned(certificate: str | None) -> ssl.SSLContext | None:
+    """Only the first certificate in a PEM file, under any name: for the gateway that this machine runs."""
+    if certificate is None:
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    text = Path(certificate).read_text("ascii", "ignore")
+    context.load_verify_locations(cadata=text[text.index("-----BEGIN CERT") : text.index(_END) + len(_END)])
+    return context
