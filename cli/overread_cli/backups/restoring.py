@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from sqlalchemy import Connection, Table, column, delete, select, table, text
+from sqlalchemy import Connection, Table, column, delete, select, table, text, update
 
 from overread.errors import OverreadError
 from overread.home import home
@@ -21,9 +21,10 @@ from overread_cli.stack import rendezvous
 from overread_client.custody import Entry, Losses
 from overread_gateway.erasure import finishing, ledger, starting
 from overread_runtime.artifacts import Damaged, stream
+from overread_runtime.auditing.witness import Witness
 from overread_runtime.backends import Backends
 from overread_runtime.record import audit, site
-from overread_runtime.record.database import APPLICATION, AnyRow, Conflict, hold_migration_lock, migrate
+from overread_runtime.record.database import APPLICATION, AnyRow, Conflict, chunks, hold_migration_lock, migrate
 from overread_runtime.record.schema import artifacts, erasures, keys, metadata
 from overread_runtime.stores import Store
 
@@ -78,6 +79,7 @@ def restore(
         facts = {name: site.fact(db, name) for name in site.NAMES}
         db.execute(text("CREATE TEMPORARY TABLE replaced AS SELECT location FROM artifacts"))
         doomed = [*chain(*db.scalars(select(erasures.c.files).where(erasures.c.due.is_not(None))))]
+        revoked = db.scalars(select(keys.c.id).where(keys.c.revoked)).all()
         parts = groupby(backup.members(), key=lambda member: member[0].partition("/")[0])
         _load_rows(db, backup, next(parts, ("", iter(())))[1], show)
         _keep_facts(db, facts, folder)
@@ -88,7 +90,10 @@ def restore(
         doomed += db.scalars(select(_REPLACED.c.location).except_(owned))
         db.execute(text("DROP TABLE replaced"))
         starting.discard(db, doomed)
+        for some in chunks(revoked):
+            db.execute(update(keys).where(keys.c.id.in_(some)).values(revoked=True))
         audit.append(db, [audit.Entry("restore", "changed")])
+    Witness(backends.record).path.unlink(missing_ok=True)  # it vouched for the trail that was replaced
     _finish(backends)
     return losses
 
