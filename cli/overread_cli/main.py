@@ -22,6 +22,7 @@ COMMANDS = (
     "jobs",
     "keys",
     "destinations",
+    "fhir",
     "invite",
     "audit",
     "weights",

@@ -50,9 +50,13 @@ def read_paths(
     version = f"{model.name}@{model.version}"  # the same for all, even if another goes live meanwhile
     [modality] = [m for m in gateway.call(lambda client: list(client.modalities())) if m.name == model.modality]
     files = list(find_cases(paths, modality, sending.together))
-    if modality.takes_rows and (sending.patient or sending.order):
+    if modality.takes_rows and not sending.local and all(path.lower().endswith(".json") for path in paths):
+        from overread_cli.bundles import read_bundles
+
+        readings = read_bundles(gateway, version, paths, dict(judging, patient=sending.patient, order=sending.order))
+    elif modality.takes_rows and (sending.patient or sending.order):
         raise WrongCall("--patient and --order are for files that are each a case. A table names its own patients.")
-    if modality.takes_rows:
+    elif modality.takes_rows:
         readings = _read_tables(gateway, model, version, files, judging, sending.local)
     else:
         readings = _read_files(gateway, model, version, modality, files, judging, sending)

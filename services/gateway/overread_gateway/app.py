@@ -14,6 +14,8 @@ from overread_gateway.admin import keys, people, system
 from overread_gateway.annotations import routes as annotations
 from overread_gateway.audit import routes as audit
 from overread_gateway.audit.keeping import Keeper
+from overread_gateway.cds import callers
+from overread_gateway.cds import routes as cds
 from overread_gateway.cohorts import routes as cohorts
 from overread_gateway.console import routes as console
 from overread_gateway.context import Context
@@ -21,6 +23,7 @@ from overread_gateway.deliveries import routes as deliveries
 from overread_gateway.deliveries.courier import Courier
 from overread_gateway.door import Door
 from overread_gateway.erasure import routes as erasure
+from overread_gateway.fhir import routes as fhir
 from overread_gateway.models import routes as models
 from overread_gateway.observing import NO_TELEMETRY, observe
 from overread_gateway.openapi import describe
@@ -80,12 +83,15 @@ def create_app() -> FastAPI:
         pictures,
         modalities,
         capture,
+        fhir,
+        cds,
     )
-    for feature in (*clinical, people, keys, audit, deliveries, erasure, system):
+    for feature in (*clinical, people, keys, audit, deliveries, callers, erasure, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)
     for feature in (accounts, single_sign_on):
         app.include_router(feature.router, prefix="/auth", responses=problems.DOCUMENTED)
     app.include_router(system.metrics_router, responses=problems.DOCUMENTED)
+    app.include_router(cds.services, responses=problems.DOCUMENTED)
     app.include_router(console.router)
     problems.install(app)
     app.add_middleware(Shortcut, whole=app)

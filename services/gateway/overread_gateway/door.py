@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from overread.cases import MAX_FILE_BYTES
 from overread_gateway.accounts.cookies import is_from_elsewhere, key_in_cookie
 from overread_gateway.audit.trail import Trail
+from overread_gateway.cds.signers import find_signer, is_signed_call
 from overread_gateway.lookups import Lookups
 from overread_gateway.problems import of_status, respond
 from overread_gateway.rates import Rates
@@ -68,8 +69,12 @@ class _Call:
         scope, path = self._scope, self._scope["path"]
         if scope["type"] == "websocket" or not (path in OPEN_PATHS or path.startswith(_CONSOLE)):
             key = self._key()
-            await self._door.rates.charge(await self._identify(key))
-            scope["key"] = key
+            if is_signed_call(path, key):
+                scope["caller"] = await find_signer(scope, key)
+            else:
+                await self._identify(key)
+                scope["key"] = key
+            await self._door.rates.charge(scope["caller"])
             is_form = self._headers.get(b"content-type", b"").startswith(b"multipart/")
             self._limit = MAX_FORM_BYTES if is_form else MAX_JSON_BYTES
         elif scope["method"] == "POST" and is_from_elsewhere(HTTPConnection(scope)):

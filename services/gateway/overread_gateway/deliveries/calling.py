@@ -1,9 +1,10 @@
 """HTTP to an address that an admin has allowed, and to no other: no redirect is followed and no proxy is used."""
 
+import json
 import ssl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -40,6 +41,14 @@ class Answer(NamedTuple):
     @property
     def is_success(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def json(self) -> dict[str, Any]:
+        """Empty unless the body is a JSON object."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(found := json.loads(self.body), dict):
+                return found
+        return {}
 
 
 def check_address(address: str) -> httpx.URL:

@@ -21,6 +21,7 @@ from overread.tables.shifts import Shift, find_shifts, with_shifts
 from overread_gateway.intake import case_row
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings.queries import Json, as_json
+from overread_gateway.readings.refusals import case_of
 from overread_gateway.readings.repeats import Once, mark
 from overread_runtime import tracing
 from overread_runtime.classifying import Classifying
@@ -152,7 +153,7 @@ class RowBatcher:
         ids = zip(new_ids(len(entries)), reading_ids := new_ids(len(entries)), strict=True)
         for index, (entry, (each, place), (case_id, reading_id)) in enumerate(zip(entries, unread, ids, strict=True)):
             status, finding = ("rejected", None) if index in rejected else ("done", next(findings))
-            case = entry if isinstance(entry, Case) else Case(entry.source)
+            case = entry if isinstance(entry, Case) else case_of(entry)
             case_rows.append(case_row(case_id, model.summary.modality, case, status))
             reading_rows.append({
                 "id": reading_id, "case_id": case_id, "model_id": version.id, "judging": asked, "status": status,

@@ -1,0 +1,67 @@
+"""What CDS Hooks sends and expects. A caller's further fields are ignored."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from overread_client.health_record import FHIR_ID, Coding, Feedback
+
+
+class Service(BaseModel):
+    hook: Literal["patient-view"]
+    id: str
+    title: str
+    description: str
+    prefetch: dict[str, str]
+
+
+class Services(BaseModel):
+    services: list[Service]
+
+
+class HookContext(BaseModel):
+    patientId: str = Field(pattern=rf"^(Patient/)?{FHIR_ID}$", examples=["1288992"])
+
+
+class FhirAuthorization(BaseModel):
+    access_token: str = Field(pattern=r"^[!-~]+$", max_length=16_384, repr=False)
+
+
+class Hook(BaseModel):
+    hook: Literal["patient-view"]
+    context: HookContext
+    fhirServer: str | None = Field(None, max_length=1024)
+    fhirAuthorization: FhirAuthorization | None = None
+    prefetch: dict[str, Any] | None = None
+
+    @property
+    def patient(self) -> str:
+        return self.context.patientId.removeprefix("Patient/")
+
+
+class CardSource(BaseModel):
+    label: str
+
+
+class Link(BaseModel):
+    label: str
+    url: str
+    type: Literal["absolute"]
+
+
+class Card(BaseModel):
+    uuid: str
+    summary: str = Field(max_length=139)
+    detail: str = Field(description="Markdown.")
+    indicator: Literal["info", "warning"]
+    source: CardSource
+    overrideReasons: list[Coding]
+    links: list[Link] | None = None
+
+
+class Cards(BaseModel):
+    cards: list[Card]
+
+
+class Feedbacks(BaseModel):
+    feedback: list[Feedback] = Field(max_length=1000)

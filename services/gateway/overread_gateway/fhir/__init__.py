@@ -1,0 +1,1 @@
+"""FHIR R4: readings as bundles, and bundles as rows."""
