@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from overread_gateway.context import Context
 from overread_gateway.deliveries.senders import NotSent, Skipped, TryAgain, Undeliverable, Unreachable, sender_of
+from overread_runtime.record import audit
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.schema import created, deliveries, destinations
 
@@ -110,6 +111,8 @@ class Courier:
             db.execute(update(destinations).where(*self._held(destination_id)).values(change))
             if outcomes:
                 db.execute(_NOTE, [_noted(*each) for each in outcomes])
+            if sent := [delivery.reading_id for delivery, fault in outcomes if fault is None]:
+                audit.append(db, [audit.Entry("deliver_readings", "read", [destination_id, *sent], calls=len(sent))])
         return "courier" not in change
 
     def _send(self, destination: AnyRow, some: Sequence[AnyRow]) -> list[tuple[AnyRow, NotSent | None]]:

@@ -1,11 +1,12 @@
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Depends, Path, Query, Request
 
 from overread_client import destinations as d
 from overread_client.schemas import Page
 from overread_gateway.access import authorize
+from overread_gateway.audit.notes import note
 from overread_gateway.context import Gateway
 from overread_gateway.deliveries import destinations
 from overread_gateway.deliveries.destinations import DELIVERIES, find_destination, present_deliveries
@@ -18,7 +19,15 @@ from overread_runtime.roles import Action
 
 router = APIRouter(tags=["destinations"], dependencies=[authorize(Action.ADMINISTER)])
 
-Named = Annotated[str, Path(examples=["ward"])]
+
+def _named(destination: Annotated[str, Path(examples=["ward"])], gateway: Gateway, request: Request) -> str:
+    """The audit trail gets its id, since a name is a user's text."""
+    with gateway.record.read() as db:
+        note(request.scope, [find_destination(db, destination).id])
+    return destination
+
+
+Named = Annotated[str, Depends(_named)]
 Filter = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")]
 
 
@@ -29,10 +38,11 @@ def list_destinations(gateway: Gateway, paging: Paged) -> Page[d.Destination]:
 
 
 @router.post("/destinations", status_code=201)
-def add_destination(body: d.NewDestination, gateway: Gateway) -> d.Destination:
+def add_destination(body: d.NewDestination, gateway: Gateway, request: Request) -> d.Destination:
     """Allow an address. It gets what happens from this answer on, which alone holds a webhook's new secret."""
     with gateway.record.write() as db:
         added = destinations.shown(db, body.name, destinations.add(db, body))
+    note(request.scope, [added.id])
     time.sleep(NOTICED_WITHIN_S)
     return added
 

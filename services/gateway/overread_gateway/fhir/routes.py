@@ -24,7 +24,7 @@ from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files
 from overread_gateway.readings.repeats import asked_once
-from overread_gateway.readings.routes import ASK, VIEW, _respond
+from overread_gateway.readings.routes import ASK, VIEW, answer_with
 from overread_gateway.readings.rows import Entry
 from overread_runtime.roles import Action
 
@@ -91,7 +91,9 @@ async def read_bundle(
 
     version, row = await run_in_threadpool(choose)
     judging = Judging(**whose.model_dump(include=set(Judging.model_fields)))
-    return _respond(request, await gateway.rows.read(version, judging, [row], asked_once(request, content)), "wait=0")
+    return answer_with(
+        request, await gateway.rows.read(version, judging, [row], asked_once(request, content)), "wait=0"
+    )
 
 
 @router.get("/models/{name}/mapping", dependencies=SEE, response_model_exclude_defaults=True)

@@ -73,11 +73,11 @@ async def read_case(
             if isinstance(entry, Case):
                 known = {"patient": case.patient or entry.patient, "order": case.order, "attributes": case.attributes}
                 entry = replace(entry, source=about.source or entry.source, **known)  # type: ignore[arg-type]
-            return _respond(request, await gateway.rows.read(version, judging, [entry], once), prefer)
+            return answer_with(request, await gateway.rows.read(version, judging, [entry], once), prefer)
         done = await _queued(
             gateway, once, prefer, lambda: files.accept(gateway, version, judging, [(case, uploads)], once)
         )
-    return _respond(request, done, prefer)
+    return answer_with(request, done, prefer)
 
 
 async def read_row(name: str, gateway: Context, request: Request, judging: Judging, prefer: str) -> Response:
@@ -86,7 +86,7 @@ async def read_row(name: str, gateway: Context, request: Request, judging: Judgi
     call = caller_of(request).did(read_case.__name__, "changed", (), 202 if wait_s(prefer) is None else 200)
     done = await gateway.rows.read_one(name, judging, case, once, call)
     written(request.scope)
-    return _respond(request, done, prefer)
+    return answer_with(request, done, prefer)
 
 
 @router.post(
@@ -107,7 +107,7 @@ async def read_batch(
     if not bodies.is_form(request):
         entries = [bodies.as_case(row, "") for row in (await bodies.json_body(request, s.Rows)).rows]
         once = asked_once(request, await request.body())
-        return _respond(request, await gateway.rows.read(version, judging, entries, once), prefer, batch=True)
+        return answer_with(request, await gateway.rows.read(version, judging, entries, once), prefer, batch=True)
     async with bodies.form_body(request, s.Request) as (about, uploads):
         once = await _once(request, about, uploads)
         if not model.columns:
@@ -115,7 +115,7 @@ async def read_batch(
             done = await _queued(
                 gateway, once, prefer, lambda: files.accept(gateway, version, judging, each, once), len(each)
             )
-            return _respond(request, done, prefer, batch=True)
+            return answer_with(request, done, prefer, batch=True)
         tables = [await bodies.in_memory(upload) for upload in uploads]
     streamed = LINES in request.headers.get("accept", "")
 
@@ -133,7 +133,7 @@ async def read_batch(
 
     if streamed:
         return await _stream(request, pieces())
-    return _respond(request, [reading async for some in pieces() for reading in some], prefer, batch=True)
+    return answer_with(request, [reading async for some in pieces() for reading in some], prefer, batch=True)
 
 
 @router.post(
@@ -156,7 +156,7 @@ async def read_measured(
         case, once = bodies.as_case(about, bodies.name_of(uploads[0])), await _once(request, about, uploads)
         given = (case, about.pipeline, await uploads[0].read(), once)
     done = await _queued(gateway, once, prefer, lambda: [measured.accept(gateway, version, judging, *given)])
-    return _respond(request, done, prefer)
+    return answer_with(request, done, prefer)
 
 
 @router.post(
@@ -185,9 +185,9 @@ async def read_again(
     if model.columns:
         known = {"patient": case.patient, "order": case.order, "attributes": case.attributes}
         row = Case(case.source, measurements=case.measurements, **known)
-        return _respond(request, await gateway.rows.read(version, judging, [row], once), prefer)
+        return answer_with(request, await gateway.rows.read(version, judging, [row], once), prefer)
     done = await _queued(gateway, once, prefer, lambda: [files.accept_again(gateway, version, judging, id, once)])
-    return _respond(request, done, prefer)
+    return answer_with(request, done, prefer)
 
 
 @router.get("/readings/{id}", dependencies=VIEW, response_model=s.Reading)
@@ -228,7 +228,7 @@ def _as_seen(request: Request, done: list[Json]) -> list[Json]:
     return screened(request, done) if may(request, Action.VIEW_READINGS) else [receipt(reading) for reading in done]
 
 
-def _respond(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
+def answer_with(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
     answered = wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
     done = _as_seen(request, done)
     headers = {} if batch else {"Location": f"/v1/readings/{done[0]['id']}"}
