@@ -2,6 +2,7 @@
 
 import ast
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ COMMANDS = (
     "measure",
     "capture",
     "models",
+    "export",
+    "import",
     "jobs",
     "keys",
     "destinations",
@@ -35,7 +38,11 @@ COMMANDS = (
 )
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 
-_WRONG_CALLS = ("wrong-call", "not-found", "conflict", "unauthorized", "forbidden")
+_WRONG_CALLS = ("wrong-call", "not-found", "conflict", "holds-cases", "unauthorized", "forbidden")
+
+
+def _in_python(command: str) -> str:
+    return f"{command}_" if iskeyword(command) else command
 
 
 def _summary(command: str) -> str:
@@ -52,12 +59,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"overread_cli.commands.{cmd_name}"), cmd_name)
+        name = _in_python(cmd_name)
+        command: click.Command = getattr(import_module(f"overread_cli.commands.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, _summary(name)) for name in COMMANDS])
+            formatter.write_dl([(name, _summary(_in_python(name))) for name in COMMANDS])
 
     def invoke(self, ctx: click.Context) -> Any:
         from overread.errors import OverreadError

@@ -5,13 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from overread.cases import Case, File
-    from overread.errors import AbsentWeights, CannotTrain, OverreadError, Rejected, UnreadableModel, WrongCall
+    from overread.errors import (
+        AbsentWeights,
+        CannotTrain,
+        HoldsCases,
+        OverreadError,
+        Rejected,
+        UnreadableModel,
+        WrongCall,
+    )
     from overread.evaluation import evaluate
     from overread.measuring import measure
     from overread.model import Model, load
     from overread.report.export import export
     from overread.report.page import report_html
     from overread.results import NOTICE, Reading
+    from overread.sharing.leaving import share
     from overread.training import train
 
 __all__ = [
@@ -20,6 +29,7 @@ __all__ = [
     "CannotTrain",
     "Case",
     "File",
+    "HoldsCases",
     "Model",
     "OverreadError",
     "Reading",
@@ -31,6 +41,7 @@ __all__ = [
     "load",
     "measure",
     "report_html",
+    "share",
     "train",
 ]
 
@@ -41,6 +52,7 @@ _MODULES = (
     "cases",
     "measuring",
     "model",
+    "sharing.leaving",
     "training",
     "evaluation",
     "report.export",

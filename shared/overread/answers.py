@@ -24,7 +24,8 @@ class Confirmed(NamedTuple):
 class Answers:
     """Matrices with a row for each case read, and no columns where they do not apply.
 
-    `neighbours` are positions among the model's cases. `operating_points` holds whether the case is
+    `neighbours` are positions among the model's cases, if it has kept them.
+    `operating_points` holds whether the case is
     flagged, the sensitivity and the specificity. `reasons` says, by row, why a case is unknown.
     """
 
@@ -71,7 +72,7 @@ class Answers:
                 "neighbours": [
                     {"case": case, "source": source, "label": label, "similarity": near}
                     for (case, source, label), near in zip(
-                        map(confirmed, neighbours[row]), similarities[row], strict=True
+                        map(confirmed, neighbours[row]), similarities[row], strict=False
                     )
                 ],
                 "contributions": {variables[index]: contributions[row][index] for index in largest[row]},

@@ -51,6 +51,13 @@ class UnreadableModel(OverreadError):
     status = 409
 
 
+class HoldsCases(OverreadError):
+    """A model's file would hold patients' data, and that was not asked for. The message says which."""
+
+    code = "holds-cases"
+    status = 409
+
+
 class AbsentWeights(OverreadError):
     """A vision model's weights, or the extra that runs them, cannot be had. The message says how to get them."""
 

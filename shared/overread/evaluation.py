@@ -11,6 +11,7 @@ from overread.cohort.facts import Facts
 from overread.cohort.labels import label_key
 from overread.cohort.loading import Source, load_cohort
 from overread.errors import CannotTrain, Rejected, WrongCall
+from overread.frozen.crowds import Crowds
 from overread.model import Model
 from overread.plan import Judging
 from overread.results import Evaluation
@@ -114,6 +115,8 @@ def _projected(
 
 def _seen(model: Model, similarities: Array) -> Array:
     """In a table of a few coarse columns, equal rows are different patients, unless there are far too many."""
+    if isinstance(model.atlas, Crowds):
+        return np.zeros(len(similarities), bool)
     if not model.columns:
         return np.asarray(similarities > _SAME_FILE)
     copies = np.unique(model.atlas.features[:20_000], axis=0, return_counts=True)[1]

@@ -16,6 +16,7 @@ from overread.cohort.covariates import covariates_of
 from overread.errors import Rejected, UnreadableModel, WrongCall
 from overread.explain.attribution import contributions
 from overread.frozen.atlas import Atlas
+from overread.frozen.crowds import Crowds
 from overread.frozen.guard import Guard
 from overread.frozen.predictors import Calibration, Mixture
 from overread.frozen.reference import Reference
@@ -185,7 +186,8 @@ class Model(Part):
         # Cuts and standings hold for each class on its own, so the prevalence does not move them.
         as_in_cohort = probabilities = self.calibration.probabilities(logits)
         if judging.prevalence:
-            share = np.mean(self.labels == self.positive)
+            counts = self.atlas.counts if isinstance(self.atlas, Crowds) else np.bincount(self.labels)
+            share = counts[self.positive] / counts.sum()
             logits[:, self.positive] += np.log(judging.prevalence / (1 - judging.prevalence) * (1 - share) / share)
             probabilities = self.calibration.probabilities(logits)
         first = probabilities.argmax(axis=1)

@@ -215,6 +215,10 @@ class Model(results.Summary):
     created: datetime
 
 
+class Arriving(Request):
+    live: bool = Field(False, description="Make the new version live. A name's first version always is.")
+
+
 class Live(Request):
     version: int = Field(ge=1, lt=2**31, examples=[2])
 

@@ -1,6 +1,8 @@
 """The model file: safetensors, with one tensor that holds a JSON description of the rest."""
 
+import hashlib
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
@@ -31,7 +33,25 @@ class Part:
             _kinds[cls.kind] = cls
 
 
-def dump_part(root: Part) -> bytes:
+def parts_in(value: object) -> Iterator[Part]:
+    """A part and all within it, or those of a tuple."""
+    if isinstance(value, Part):
+        yield value
+        value = tuple(getattr(value, each.name) for each in fields(value))
+    if isinstance(value, tuple):
+        for item in value:
+            yield from parts_in(item)
+
+
+def _checksum(description: Mapping[str, Any], tensors: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps({k: v for k, v in description.items() if k != "sha256"}).encode())
+    for name in sorted(tensors.keys() - {"description"}):
+        digest.update(f"{name} {tensors[name].dtype} {tensors[name].shape}".encode() + tensors[name].tobytes())
+    return digest.hexdigest()
+
+
+def dump_part(root: Part, seal: Mapping[str, Any] | None = None) -> bytes:
+    """A file that is to travel gets a `seal`: words for its description, and a checksum that loading checks."""
     tensors: dict[str, Array] = {}
     holds_cases: list[str] = []
 
@@ -50,6 +70,9 @@ def dump_part(root: Part) -> bytes:
         return {"json": value} if isinstance(value, dict) else value
 
     description = {"format": FORMAT, "model": describe(root, "model"), "holds_cases": holds_cases}
+    if seal:
+        description |= seal
+        description["sha256"] = _checksum(description, tensors)
     return save({**tensors, "description": np.frombuffer(json.dumps(description).encode(), np.uint8)})
 
 
@@ -74,6 +97,8 @@ def load_part(data: bytes) -> Any:
                 f"The model has format {description['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade Overread."
             )
+        if "sha256" in description and description["sha256"] != _checksum(description, tensors):
+            raise UnreadableModel("The file is damaged: its checksum is not right. Copy it again.")
         return build(description["model"])
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise UnreadableModel("The file is not an Overread model, or it is damaged.") from error

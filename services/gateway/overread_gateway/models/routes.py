@@ -1,11 +1,15 @@
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Header, Request, Response
-from sqlalchemy import select, update
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from sqlalchemy import bindparam, select
+from starlette.concurrency import run_in_threadpool
 
+from overread.errors import WrongCall
 from overread_client import schemas as s
+from overread_gateway import bodies
 from overread_gateway.access import Calling, among, authorize, need, need_cohort_of_model
-from overread_gateway.audit.notes import note_name
+from overread_gateway.audit.notes import note, note_name
 from overread_gateway.context import Gateway
 from overread_gateway.jobs import get_job
 from overread_gateway.models.documents import MEDIA_TYPES, document
@@ -13,15 +17,19 @@ from overread_gateway.models.evaluating import start_evaluation
 from overread_gateway.models.inputs import inputs_of
 from overread_gateway.models.queries import LIVE, VERSIONS, find_version, present_models
 from overread_gateway.models.training import start_training
+from overread_gateway.models.travelling import export_model, import_model
 from overread_gateway.paging import Paged
 from overread_gateway.paths import ModelName, Name
 from overread_gateway.prefer import Prefer, wait_s
-from overread_runtime.record.schema import model_names, models
+from overread_runtime.record.schema import models, snapshots
+from overread_runtime.record.versions import set_live
 from overread_runtime.roles import Action
 from overread_runtime.shelf import Withdrawn
 
 router = APIRouter(tags=["models"])
 VIEW, TRAIN = [authorize(Action.VIEW_MODELS)], [authorize(Action.TRAIN)]
+
+_ITS_CASES = select(snapshots.c.case_id).where(snapshots.c.snapshot_id == bindparam("model"))
 
 
 @router.post("/models", status_code=202, dependencies=[authorize(Action.TRAIN, minds_reach=True)])
@@ -80,7 +88,7 @@ def make_live(name: Name, body: s.Live, gateway: Gateway) -> s.Model:
         chosen = find_version(db, f"{name}@{body.version}")
         if db.scalar(select(models.c.withdrawn).where(models.c.id == chosen.id).with_for_update(key_share=True)):
             raise Withdrawn.of(name, body.version)
-        db.execute(update(model_names).where(model_names.c.name == name).values(live_version=body.version))
+        set_live(db, name, body.version)
     return get_model(name, gateway)
 
 
@@ -136,3 +144,46 @@ async def get_report(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=6
 async def get_export(name: ModelName, gateway: Gateway, prefer: Prefer = "wait=60") -> Response:
     """Measurements, folds, held-out candidates, similarities and coefficients, as CSV files in a zip."""
     return await document(gateway, name, "export", wait_s(prefer) or 0)
+
+
+@router.get(
+    "/models/{name}/file",
+    dependencies=TRAIN,
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def get_model_file(
+    name: ModelName,
+    gateway: Gateway,
+    caller: Calling,
+    request: Request,
+    with_cases: Annotated[bool, Query(description="Let it hold the features and labels of its cases.")] = False,
+) -> Response:
+    """The model as one file for another site. If it would hold patients' data, the answer is 409 and says which."""
+    if with_cases:
+        _with_its_cohort(name, gateway, caller)
+    label, content = export_model(gateway, name, with_cases)
+    if with_cases:
+        with gateway.record.read() as db:
+            note(request.scope, db.scalars(_ITS_CASES, {"model": find_version(db, label).id}))
+    disposition = f"attachment; filename*=UTF-8''{quote(label, safe='')}.model"
+    headers = {"Content-Disposition": disposition, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+@router.post(
+    "/models/{name}/versions", status_code=201, dependencies=TRAIN, openapi_extra=bodies.documented(s.Arriving)
+)
+async def import_model_file(
+    name: Annotated[str, Path(pattern=s.NAME_PATTERN, examples=["breast"])],
+    gateway: Gateway,
+    caller: Calling,
+    request: Request,
+) -> s.Model:
+    """Add another site's file as the name's next version. Sending the same file again adds nothing."""
+    caller.need_cohort(name)
+    async with bodies.form_body(request, s.Arriving) as (arriving, files):
+        if len(files) > 1:
+            raise WrongCall("Send one model's file.")
+        label = await run_in_threadpool(import_model, gateway, name, await files[0].read(), arriving.live)
+    return await run_in_threadpool(get_model, label, gateway)
