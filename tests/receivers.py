@@ -14,6 +14,8 @@ class Call(NamedTuple):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         call = Call(self.command, self.path, {name.lower(): value for name, value in self.headers.items()}, body)
