@@ -134,6 +134,8 @@ def test_age_categories_and_limits_follow_the_mapping_which_outlasts_retraining(
     assert row == {"age": 63, "glucose": 100, "smoker": "yes"}
     assert reading.candidates == client.read("chart", row).candidates
     assert reading.attributes["fhir: glucose"] == "100 mg/dL on 2024-03-01"
+    told = read(PATIENT, OLDER, observation(150, when=NEWER, status="preliminary"))[0].attributes["fhir: glucose"]
+    assert told == "100 mg/dL on 2024-03-01; passed over 150 mg/dL on 2024-04-01, which is not final"
     assert read(PATIENT, OLDER, observation(170), at="2024-06-15")[1] == {"age": 64, "glucose": 170, "smoker": None}
 
     diabetes = {"from": "conditions", "values": {"E11*": "yes"}, "otherwise": "no"}
@@ -156,6 +158,8 @@ def test_a_bundle_must_say_whose_it_is(record, read):
     for resources, query, words in (
         (both, {}, "has 2 patients"),
         ((PATIENT, OLDER), {"patient": "p2"}, "no Patient with that id"),
+        ((PATIENT, observation(100, status="Final")), {}, "Observation.status"),
+        ((PATIENT, observation(100, resourceType="observation")), {}, "resourceType 'observation'"),
         ((PATIENT, observation(100, when="yesterday")), {}, "Observation.effectiveDateTime"),
     ):
         with pytest.raises(GatewayError, match=words):

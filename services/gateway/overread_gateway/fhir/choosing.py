@@ -23,7 +23,7 @@ from overread_gateway.readings.rows import Entry
 
 PATIENT, ORIGIN = "fhir_patient", "fhir: "  # a case's attributes: its reference, and before each column's name
 
-_VALID = ("final", "amended", "corrected")
+_VALID, _UNVERIFIED = ("final", "amended", "corrected"), ("preliminary", "unknown", None)
 _NOT_ESTABLISHED = {"unconfirmed", "provisional", "differential", "refuted", "entered-in-error"}
 _OVER = {"inactive", "remission", "resolved"}
 _WITHIN = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -115,16 +115,20 @@ class Chooser:
 
     def _observed(self, source: Source, max_age_days: float | None, median: float | None) -> Found:
         oldest = (self.at or datetime.now(UTC)) - timedelta(max_age_days) if max_age_days else _LONG_AGO
-        valid = [
+        every = [
             _Seen(observation, result, codes)
             for observation, result, codes in self.chart.results(source.loinc)
-            if observation.status in _VALID and not self._is_ahead(observation.when)
+            if observation.status in (*_VALID, *_UNVERIFIED) and not self._is_ahead(observation.when)
             if not (observation.modifier_extension or result.modifier_extension or result.data_absent_reason)
         ]
-        recent = sorted((each for each in valid if each.rank[0] >= oldest), key=lambda each: each.rank, reverse=True)
-        if valid and not recent:
+        recent = sorted((each for each in every if each.rank[0] >= oldest), key=lambda each: each.rank, reverse=True)
+        if every and not recent:
             return Found(None, f"none in the last {max_age_days:g} days")
-        return _latest_code(source, recent) if source.values else _latest_number(source, recent, median)
+        valid = [each for each in recent if each.observation.status in _VALID]
+        cell, origin = _latest_code(source, valid) if source.values else _latest_number(source, valid, median)
+        if recent and recent[0].rank[0] > (valid[0].rank[0] if valid else _LONG_AGO):
+            origin = _passing_over(origin, f"{recent[0]}, which is not final")
+        return Found(cell, origin)
 
 
 @dataclass(frozen=True)
@@ -184,6 +188,10 @@ def _coded(source: Source, codings: Iterable[r.Coding]) -> str | None:
     return None
 
 
+def _passing_over(origin: str, later: str) -> str:
+    return f"{origin}; passed over {later}".removeprefix("; ")
+
+
 def _latest_code(source: Source, recent: Sequence[_Seen]) -> Found:
     """An answer that is not mapped is a gap, since an older one is out of date."""
     if not (answered := [each for each in recent if each.codings]):
@@ -210,5 +218,5 @@ def _latest_number(source: Source, recent: Sequence[_Seen], median: float | None
             cause = f"is {numbers[0]}, which is only a bound, and rules out what could stand in for it."
             raise Unusable("only-a-bound", f"{cause} The mapping's `use_bounds` takes a bound as the value.")
     if recent and recent[0] not in exact[:1]:
-        origin = f"{origin}; passed over {recent[0]}".removeprefix("; ")
+        origin = _passing_over(origin, str(recent[0]))
     return Found(number, origin)

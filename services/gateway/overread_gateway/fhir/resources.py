@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
@@ -17,6 +17,7 @@ LOINC, UCUM = "http://loinc.org", "http://unitsofmeasure.org"
 Json = dict[str, Any]
 T = TypeVar("T", bound=BaseModel)
 
+_TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
 _ALSO_LOINC = (LOINC, "https://loinc.org", "urn:oid:2.16.840.1.113883.6.1", None)
 
 
@@ -37,6 +38,9 @@ def _birthday(text: object) -> date:
     return _moment(text + {4: "-07-01", 7: "-15"}.get(len(text), "") if isinstance(text, str) else text).date()
 
 
+Status = Literal[
+    "registered", "preliminary", "final", "amended", "corrected", "cancelled", "entered-in-error", "unknown"
+]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1024)]
 
@@ -98,7 +102,7 @@ class Result(Element):
 
 
 class Observation(Element):
-    status: Short | None = None
+    status: Status | None = None
     subject: Reference = Field(default_factory=Reference)
     focus: Any = None
     effective_date_time: Moment | None = None
@@ -178,6 +182,8 @@ def entries(resources: Iterable[Json]) -> Iterator[Entry]:
     """The resources, those that they contain, and those of bundles at any depth."""
     rest = [Entry(resource, None) for resource in resources]
     for entry in rest:
+        if not _TYPE.fullmatch(kind := str(entry.resource.get("resourceType"))) or kind == "None":
+            raise WrongBundle(f"A resource has the resourceType {kind[:40]!r}, which FHIR does not know.")
         yield entry
         for each in objects(entry.resource.get("entry")) if entry.resource.get("resourceType") == "Bundle" else ():
             if isinstance(resource := each.get("resource"), dict):
