@@ -81,6 +81,7 @@ def prefetched(*observations):
         observation(150, when=NEWER, comparator="<"),
         observation(150, when=NEWER, subject={"reference": "Patient/p10"}),
         observation(150, when=NEWER, subject=None),
+        observation("high", when="never", subject={"reference": "Patient/p2"}),
         observation(150, when=NEWER, focus=[{"reference": "Patient/child"}]),
         observation(150, when=NEWER, modifierExtension=[{"url": "urn:example:negated"}]),
         observation(150, when=NEWER) | {"code": {"coding": [{"system": "urn:example:local", "code": "2345-7"}]}},

@@ -11,6 +11,7 @@ from fastapi import HTTPException
 from joserfc import jws, jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
+from pydantic_core import from_json, to_json
 from sqlalchemy import delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
@@ -36,7 +37,7 @@ _asking = threading.Lock()
 def public_keys(jwks: dict[str, Any]) -> KeySet:
     """A JWK Set, or one key. Keys of other types, or for encryption, are left out."""
     try:
-        given = jwks.get("keys", [jwks])
+        given = from_json(to_json(jwks.get("keys", [jwks])))  # what cannot be stored fails here
         if any("d" in key or "k" in key for key in given):
             raise WrongCall("Give the caller's public keys only. These hold a private or a shared one.")
         signing = [key for key in given if key["kty"] in ("EC", "RSA") and key.get("use", "sig") == "sig"]

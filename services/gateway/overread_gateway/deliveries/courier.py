@@ -14,7 +14,7 @@ from sqlalchemy.exc import OperationalError
 from overread_gateway.context import Context
 from overread_gateway.deliveries.senders import NotSent, Skipped, TryAgain, Undeliverable, Unreachable, sender_of
 from overread_runtime.record import audit
-from overread_runtime.record.database import AnyRow
+from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.schema import created, deliveries, destinations
 
 GIVE_UP_AFTER_S = 3 * 24 * 3600
@@ -126,6 +126,8 @@ class Courier:
                         outcomes.append((delivery, None))
                     except (TryAgain, Undeliverable, Skipped) as outcome:
                         outcomes.append((delivery, outcome))
+                    except NotFound:
+                        outcomes.append((delivery, Skipped("Its reading has been erased.")))
                     if self._stopping or time.monotonic() > until:
                         break
         except Exception as error:

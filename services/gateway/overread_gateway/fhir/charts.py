@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from overread_client.health_record import FHIR_ID
 from overread_gateway.fhir import resources as r
@@ -28,19 +29,28 @@ class Chart:
         own = _LITERAL.fullmatch(self.url or "")
         return literal[2] == self.patient.id and not (own and own[1] and literal[1] and own[1] != literal[1])
 
-    def results(self, codes: Iterable[str]) -> Iterator[tuple[r.Observation, r.Result, list[str]]]:
-        """Each of the patient's observations or components with one of the codes, and which of them it has."""
+    @cached_property
+    def _by_code(self) -> dict[str, list[tuple[Json, Json]]]:
+        index = defaultdict(list)
         for resource, _ in self.by_type["Observation"]:
             for part in (resource, *r.objects(resource.get("component"))):
-                its_own = r.codes_of(part)
-                if found := [code for code in codes if code in its_own]:
-                    observation = parsed(r.Observation, resource, resource)
-                    if self.is_about(observation.subject) and not observation.focus:
-                        yield observation, parsed(r.Result, part, resource), found
+                for code in r.codes_of(part):
+                    index[code].append((resource, part))
+        return index
 
-    def conditions(self) -> list[r.Condition]:
-        every = (parsed(r.Condition, resource, resource) for resource, _ in self.by_type["Condition"])
-        return [condition for condition in every if self.is_about(condition.subject)]
+    def results(self, codes: Iterable[str]) -> Iterator[tuple[r.Observation, r.Result, str]]:
+        """Each of the patient's observations or components with one of the codes, and the first that it has."""
+        seen = set()
+        for code in codes:
+            for resource, part in self._by_code.get(code, ()):
+                if id(part) not in seen and self.is_about(parsed(r.Subjected, resource, resource).subject):
+                    seen.add(id(part))
+                    yield parsed(r.Observation, resource, resource), parsed(r.Result, part, resource), code
+
+    def conditions(self) -> list[tuple[r.Concept, Json]]:
+        """Each with its code, since only those that are of interest need be valid."""
+        every = ((parsed(r.Subjected, resource, resource), resource) for resource, _ in self.by_type["Condition"])
+        return [(its.code, resource) for its, resource in every if self.is_about(its.subject)]
 
 
 def chart_of(resources: Iterable[Json], wanted: str | None) -> Chart:

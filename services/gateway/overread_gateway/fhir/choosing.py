@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from overread.cases import Case, Value
 from overread.model import Model
+from overread.tables.cells import as_text
 from overread.tables.names import some_of
 from overread_client.health_record import FHIR_ID, Mapping, Source
 from overread_gateway.fhir import resources as r
@@ -72,19 +73,23 @@ class Chooser:
         return case
 
     def _find(self, source: Source, max_age_days: float | None, median: float | None) -> Found:
+        if source.kind == "observations":
+            return self._observed(source, max_age_days, median)
+        cell = self._of_patient(source)
+        return Found(cell, "" if cell is None else as_text(cell))
+
+    def _of_patient(self, source: Source) -> Value:
         patient = self.chart.patient
         match source.kind:
             case "age":
-                return Found(self._age(source.unit or "a"))
+                return self._age(source.unit or "a")
             case "gender" if source.values:
-                return Found(_coded(source, [r.Coding(code=patient.gender)]))
+                return _coded(source, [r.Coding(code=patient.gender)])
             case "gender":
-                return Found(None if patient.gender == "unknown" else patient.gender)
+                return None if patient.gender == "unknown" else patient.gender
             case "extensions":
-                return Found(_coded(source, [coding for each in patient.extension for coding in each.codings]))
-            case "conditions":
-                return Found(self._condition(source))
-        return self._observed(source, max_age_days, median)
+                return _coded(source, [coding for each in patient.extension for coding in each.codings])
+        return self._condition(source)
 
     def _age(self, unit: str) -> float | None:
         """In completed units, as a person gives it."""
@@ -100,13 +105,15 @@ class Chooser:
     def _condition(self, source: Source) -> Value:
         every, now = self.chart.conditions(), self.at or datetime.now(UTC)
 
-        def holds(each: r.Condition) -> bool:
+        def holds(resource: r.Json) -> bool:
+            each = r.parsed(r.Condition, resource, resource)
             since, until = each.onset_date_time or each.recorded_date, each.abatement_date_time
             is_over = until <= now if until else bool(_OVER & set(each.clinical_status.codes))
             is_doubtful = each.modifier_extension or _NOT_ESTABLISHED & set(each.verification_status.codes)
             return not (is_over or is_doubtful or self._is_ahead(since))
 
-        found = _coded(source, [coding for each in every if holds(each) for coding in each.code.coding])
+        current = [code for code, resource in every if _coded(source, code.coding) and holds(resource)]
+        found = _coded(source, [coding for code in current for coding in code.coding])
         is_whole = bool(every) if self.has_all_conditions is None else self.has_all_conditions
         return found or (source.otherwise if is_whole else None)
 
@@ -116,10 +123,11 @@ class Chooser:
     def _observed(self, source: Source, max_age_days: float | None, median: float | None) -> Found:
         oldest = (self.at or datetime.now(UTC)) - timedelta(max_age_days) if max_age_days else _LONG_AGO
         every = [
-            _Seen(observation, result, codes)
-            for observation, result, codes in self.chart.results(source.loinc)
+            _Seen(observation, result, code)
+            for observation, result, code in self.chart.results(source.loinc)
             if observation.status in (*_VALID, *_UNVERIFIED) and not self._is_ahead(observation.when)
-            if not (observation.modifier_extension or result.modifier_extension or result.data_absent_reason)
+            if not (observation.focus or observation.modifier_extension)
+            if not (result.modifier_extension or result.data_absent_reason)
         ]
         recent = sorted((each for each in every if each.rank[0] >= oldest), key=lambda each: each.rank, reverse=True)
         if every and not recent:
@@ -135,7 +143,7 @@ class Chooser:
 class _Seen:
     observation: r.Observation
     result: r.Result
-    codes: list[str]
+    code: str
 
     @property
     def rank(self) -> tuple[datetime, bool, datetime]:
@@ -169,7 +177,7 @@ class _Seen:
         its, wanted = self.quantity, source.unit or "1"
         into = analyte_of(*source.loinc)
         into = replace(into, molar_mass=source.molar_mass or into.molar_mass)
-        of = analyte_of(*self.codes)
+        of = analyte_of(self.code)
         of = of if of.molar_mass and of.names != into.names else into
         try:
             if its.ucum is None and as_ucum(wanted) != "1":
@@ -199,7 +207,7 @@ def _latest_code(source: Source, recent: Sequence[_Seen]) -> Found:
     cell, *others = (_coded(source, each.codings) for each in answered if each.rank == answered[0].rank)
     if any(other != cell for other in others):
         return Found(None, f"{answered[0]}, and another result of that moment differs")
-    return Found(cell, str(answered[0]) + ("" if cell else ", which is not mapped"))
+    return Found(cell, f"{cell}, from {answered[0]}" if cell else f"{answered[0]}, which is not mapped")
 
 
 def _latest_number(source: Source, recent: Sequence[_Seen], median: float | None) -> Found:
@@ -211,7 +219,7 @@ def _latest_number(source: Source, recent: Sequence[_Seen], median: float | None
         tied = sorted(((each.number(source), str(each)) for each in exact if each.rank == exact[0].rank), reverse=True)
         number, origin = max(tied, key=lambda each: abs(each[0] - (median or 0)))  # so that nothing abnormal is hidden
         if not all(isclose(other, number, rel_tol=_AGREE) for other, _ in tied):
-            origin += f", the less typical of {len(tied)} results for that moment"
+            origin += ", the least typical result for that moment"
     if numbers and numbers[0] not in exact[:1]:
         within, stand_in = _WITHIN.get(numbers[0].quantity.comparator or ""), median if number is None else number
         if stand_in is not None and not (within and within(stand_in, numbers[0].number(source))):

@@ -101,9 +101,15 @@ class Result(Element):
     modifier_extension: Any = None
 
 
+class Subjected(Element):
+    """What tells whether an observation or a condition is of interest."""
+
+    code: Concept = Field(default_factory=Concept)
+    subject: Reference = Field(default_factory=Reference)
+
+
 class Observation(Element):
     status: Status | None = None
-    subject: Reference = Field(default_factory=Reference)
     focus: Any = None
     effective_date_time: Moment | None = None
     effective_instant: Moment | None = None
@@ -118,8 +124,6 @@ class Observation(Element):
 
 
 class Condition(Element):
-    code: Concept = Field(default_factory=Concept)
-    subject: Reference = Field(default_factory=Reference)
     clinical_status: Concept = Field(default_factory=Concept)
     verification_status: Concept = Field(default_factory=Concept)
     onset_date_time: Moment | None = None
