@@ -48,16 +48,31 @@ def read_dicom(file: File) -> DicomImages:
 
 
 def _frames(file: File, dataset: "Dataset") -> Array:
-    from pydicom.pixels.decoders.base import get_decoder
     from pydicom.pixels.processing import apply_color_lut
-    from pydicom.uid import ImplicitVRLittleEndian
 
     if "PixelData" not in dataset:
         raise Rejected(file.name, "wrong-kind-of-file", "the file holds no DICOM image. Export the image itself.")
     count = int(dataset.get("NumberOfFrames") or 1)
     if count * dataset.Rows * dataset.Columns * dataset.SamplesPerPixel > _MOST_SAMPLES:
         raise Rejected(file.name, "too-large", "the DICOM file holds too many pixels. Export fewer frames.")
+    frames = _stored_values(file, dataset, count)
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        frames = apply_color_lut(frames, dataset)
+    if frames.dtype != np.uint8:
+        low, high = min(0, int(frames.min())), max(1, int(frames.max()))
+        frames = np.stack([np.rint((f.astype(np.float32) - low) * (255 / (high - low))).astype("u1") for f in frames])
+    return np.asarray(255 - frames if dataset.PhotometricInterpretation == "MONOCHROME1" else frames)
+
+
+def _stored_values(file: File, dataset: "Dataset", count: int) -> Array:
+    from pydicom.pixels.decoders.base import get_decoder
+    from pydicom.uid import ImplicitVRLittleEndian
+
+    from overread.dicom_jpeg import decoded_frames, needs_gdcm
+
     syntax = dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value
+    if needs_gdcm(dataset):
+        return decoded_frames(dataset)
     try:
         decodable = get_decoder(syntax).is_available
     except NotImplementedError:
@@ -65,13 +80,7 @@ def _frames(file: File, dataset: "Dataset") -> Array:
     if not decodable:
         cause = f"its compression ({syntax.name}) cannot be decoded. Export it uncompressed, or run `gdcmconv --raw`."
         raise Rejected(file.name, "unsupported-compression", cause)
-    frames = dataset.pixel_array if count > 1 else dataset.pixel_array[None]
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        frames = apply_color_lut(frames, dataset)
-    if frames.dtype != np.uint8:
-        low, high = min(0, int(frames.min())), max(1, int(frames.max()))
-        frames = np.stack([np.rint((f.astype(np.float32) - low) * (255 / (high - low))).astype("u1") for f in frames])
-    return np.asarray(255 - frames if dataset.PhotometricInterpretation == "MONOCHROME1" else frames)
+    return dataset.pixel_array if count > 1 else dataset.pixel_array[None]
 
 
 def _um_per_px(dataset: "Dataset") -> float | None:

@@ -45,7 +45,7 @@ def _read(file: File, longest: int, mode: str, hasty: bool = False) -> tuple[Arr
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # damaged metadata does not spoil the picture
             warnings.simplefilter("error", Image.DecompressionBombWarning)
-            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            image = _opened(File(file.name, data))
             sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
             size = (image.height, image.width) if sideways and image.format != "TIFF" else image.size
             factor = max(1, max(size) // longest)
@@ -63,6 +63,19 @@ def _read(file: File, longest: int, mode: str, hasty: bool = False) -> tuple[Arr
         raise Rejected(file.name, "damaged-file", "the image is cut off or damaged. Copy it again.") from error
     factor = max(flat.size) // longest
     return np.asarray(flat.reduce(factor) if factor > 1 else flat), size
+
+
+def _opened(file: File) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(file.read()), formats=_FORMATS)
+    except UnidentifiedImageError:
+        from overread.dicom_images import is_dicom, read_dicom  # which imports this
+
+        if not is_dicom(file):
+            raise
+    if len(frames := read_dicom(file).frames) > 1:
+        raise Rejected(file.name, "several-pictures", f"the DICOM file has {len(frames)} frames. Give one picture.")
+    return Image.fromarray(frames[0])
 
 
 def _flat(image: Image.Image, mode: str) -> Image.Image:
