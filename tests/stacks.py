@@ -119,6 +119,7 @@ class Stack(Home):
 
 @contextmanager
 def running_stack(path, kind, port=0, **settings):
+    settings = {"OVERREAD_DICOM_ADDRESS": "127.0.0.1:0", "OVERREAD_DICOM_QUIET_S": "0.2", **settings}
     stack = Stack(path, **(fresh_servers() if kind == "servers" else {}), **settings)
     stack.up(port)
     try:

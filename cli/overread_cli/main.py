@@ -26,6 +26,7 @@ COMMANDS = (
     "keys",
     "destinations",
     "fhir",
+    "dicom",
     "invite",
     "audit",
     "weights",

@@ -58,6 +58,25 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Segment:
+    """One structure in a mask: the pixels with its `value`, or else all but 0. `ml` names the scalar of its volume."""
+
+    name: str
+    snomed: str
+    rgb: tuple[int, int, int]  # to show it in
+    value: int | tuple[int, int, int] | None = None
+    ml: str | None = None
+
+
+@dataclass(frozen=True)
+class Mask:
+    """One of `Prepared.pictures` that lies on the input's own grid: a PNG, or for a series a `.nii.gz`."""
+
+    picture: str
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True)
 class Prepared:
     """Named arrays to measure, and files to look at, named `artifact.suffix`.
 
@@ -125,6 +144,8 @@ class Modality:
     bids_suffix: str | None = None
     blocks: tuple[Block, ...] = ()
     report_views: tuple[str, ...] = ()  # views that its exhibits need, whichever the model uses
+    masks: tuple[Mask, ...] = ()  # the first that a case has goes back to a PACS
+    key_scalars: tuple[tuple[str, str], ...] = ()  # and so do these, each with its title
     options: type[Options] = Options
     quick: bool = True
     wide: bool = False  # its views have far more numbers than a cohort has cases, and every recipe starts with PCA

@@ -21,6 +21,9 @@ from overread_gateway.console import routes as console
 from overread_gateway.context import Context
 from overread_gateway.deliveries import routes as deliveries
 from overread_gateway.deliveries.courier import Courier
+from overread_gateway.dicom import routes as dicom
+from overread_gateway.dicom import setup as dicom_setup
+from overread_gateway.dicom.station import Station
 from overread_gateway.door import Door
 from overread_gateway.erasure import routes as erasure
 from overread_gateway.fhir import routes as fhir
@@ -50,6 +53,7 @@ def create_app() -> FastAPI:
             context.rows.serve(),
             Keeper(context.record, context.trail).serve(),
             Courier(context).serve(),
+            app.state.station.serve(),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
         settle_heap()
@@ -70,6 +74,7 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
+    app.state.station = Station(context)
     app.include_router(health.router)
     clinical = (
         readings,
@@ -85,6 +90,8 @@ def create_app() -> FastAPI:
         capture,
         fhir,
         cds,
+        dicom,
+        dicom_setup,
     )
     for feature in (*clinical, people, keys, audit, deliveries, callers, erasure, system):
         app.include_router(feature.router, prefix="/v1", responses=problems.DOCUMENTED)

@@ -360,6 +360,7 @@ series = Table(
     _needed("modality", Text),
     _needed("caller", Text),  # the latest
     Column("models", Json),  # those that its sender's key was limited to
+    Column("model", Text),  # the name of one that it was meant for, by which limited keys reach it
     _needed("instances", Integer),  # the most that it has held
     _needed("arrivals", Integer),  # repeats too
     _needed("unfinished", Boolean),  # its last transfer is under way, or broke off

@@ -64,6 +64,11 @@ class Trail:
                 self._lists.clear()
             self._lists[same] = time.monotonic() + _SAME_LIST_S
 
+    def refused(self, action: str) -> None:
+        """A stranger who did not come by HTTP. It blocks until the entry is durable."""
+        if self._refusals.is_listed(None, None):
+            self._write([_Unwritten(audit.Entry(action, "refused"))])
+
     def write_counts(self) -> None:
         """Of the refusals that were too many to list."""
         if counts := self._refusals.take_counts():

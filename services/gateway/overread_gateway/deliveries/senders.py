@@ -20,6 +20,7 @@ Send = Callable[[AnyRow], None]  # takes a row of `deliveries`
 
 # Modules, which are imported when a destination of their kind is first used.
 SENDERS = {
+    "dicom": "overread_gateway.dicom.sending",
     "webhook": "overread_gateway.deliveries.webhooks",
     "fhir": "overread_gateway.fhir.pushing",
 }

@@ -1,7 +1,7 @@
 """Files go through the queues. A request may wait for them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -32,8 +32,9 @@ def accept(
     judging: Judging,
     cases: Sequence[tuple[Case, Sequence[UploadFile]]],
     once: Once | None = None,
+    also: Callable[[Connection, list[str]], None] = lambda db, ids: None,
 ) -> list[str]:
-    """Store and queue each case, and give the ids of their readings."""
+    """Store and queue each case, and give the ids of their readings. `also` runs in the same transaction."""
     model = gateway.shelf.model(version.id)
     lane = "quick" if model.modality.quick and len(cases) <= _QUICK_BATCH else "slow"
     gateway.backlog.admit(lane, len(cases))
@@ -45,6 +46,7 @@ def accept(
             case_id = intake.add_case(db, model.modality, model.options, case, list(islice(files, len(its_uploads))))
             ids.append(add_reading(db, case_id, version, judging, once and once.after(len(ids))))
             tickets.append(intake.ask_to_measure(db, case_id, model.options, lane, ids[-1]))
+        also(db, ids)
     gateway.queues.send(tickets)
     return ids
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from overread.modality import Block, Modality, Options
+from overread.modality import Block, Mask, Modality, Options, Segment
 
 TISSUES = ("fluid", "grey", "white")
 INPUTS = ("grey", "white", "whole")
@@ -22,6 +22,13 @@ class Region(NamedTuple):
 REGIONS = tuple(Region(*line.split(",")) for line in files(__name__).joinpath("regions.csv").read_text().split()[1:])
 TOTALS = ("intracranial_ml", "brain_ml", "fluid_ml", "grey_matter_ml", "white_matter_ml")
 CHECK = ("quality", "is_map", "largest_voxel_mm", "grey_to_white")
+
+_TITLES = ("Intracranial volume", "Brain", "Fluid", "Grey matter", "White matter")
+_SEGMENTS = (
+    Segment("Cerebrospinal fluid", "65216001", (250, 230, 60), 1, "fluid_ml"),
+    Segment("Gray matter", "389081007", (245, 110, 0), 2, "grey_matter_ml"),
+    Segment("White matter", "389080008", (60, 170, 240), 3, "white_matter_ml"),
+)
 
 
 class BrainOptions(Options):
@@ -52,6 +59,8 @@ BRAIN = Modality(
         Block("check", 1, CHECK, ("voxel_mm",)),
         *(Block(name, 1) for name in (*INPUTS, "fingerprint")),
     ),
+    masks=(Mask("tissues.nii.gz", _SEGMENTS),),
+    key_scalars=tuple(zip(TOTALS, _TITLES, strict=True)),
     options=BrainOptions,
     quick=False,
     wide=True,

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from overread.learned import EMBEDDING, PictureOptions
-from overread.modality import Block, Modality
+from overread.modality import Block, Mask, Modality, Segment
 
 MARKS = ".geojson"
 PIXEL_SIZES = (0.02, 3.0)  # µm. A file's resolution outside these is a screen's or a printer's.
@@ -72,5 +72,6 @@ CYTOLOGY = Modality(
         Block("fingerprints", 1, options=_MEASURING),
         replace(EMBEDDING, options=(*EMBEDDING.options, *_MEASURING)),
     ),
+    masks=(Mask("nuclei.png", (Segment("Nucleus", "84640000", (0, 255, 0)),)),),
     options=CytologyOptions,
 )

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from overread.learned import EMBEDDING, PictureOptions
-from overread.modality import Block, Modality
+from overread.modality import Block, Mask, Modality, Segment
 
 OWN_MASK, OWN_DISC = ".vessels.png", ".disc.json"
 
@@ -67,6 +67,7 @@ class VesselOptions(PictureOptions):
 
 
 _TRACING = ("image", "frame")
+_RED, _GREEN, _BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 
 VESSELS = Modality(
     name="vessels",
@@ -83,5 +84,19 @@ VESSELS = Modality(
         replace(EMBEDDING, options=(*EMBEDDING.options, *_TRACING)),
     ),
     report_views=("segments",),
+    masks=(
+        Mask(
+            "arteries_veins.png", (Segment("Artery", "51114001", _RED, _RED), Segment("Vein", "29092000", _BLUE, _BLUE))
+        ),
+        Mask("mask.png", (Segment("Blood vessel", "59820001", _GREEN),)),
+    ),
+    key_scalars=(
+        ("crae_dd", "CRAE"),
+        ("crve_dd", "CRVE"),
+        ("avr", "Artery-vein ratio"),
+        ("density", "Vessel density"),
+        ("fractal_dimension", "Fractal dimension"),
+        ("greatest_narrowing", "Greatest narrowing"),
+    ),
     options=VesselOptions,
 )

@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("modality", sa.Text(), nullable=False),
         sa.Column("caller", sa.Text(), nullable=False),
         sa.Column("models", sa.JSON(none_as_null=True)),
+        sa.Column("model", sa.Text()),
         sa.Column("instances", sa.Integer(), nullable=False),
         sa.Column("arrivals", sa.Integer(), nullable=False),
         sa.Column("unfinished", sa.Boolean(), nullable=False),

@@ -5,6 +5,7 @@ import { alarms, interval, monitoringOf } from "../parts/figures.js";
 import { searchBox, select } from "../parts/forms.js";
 import { bar, card, heading, link, linkButton, switcher, table } from "../parts/layout.js";
 import { paged } from "../parts/paged.js";
+import { unreadSeries } from "../parts/series.js";
 import { empty, later } from "../parts/states.js";
 import { OPEN, nameOf, stateBadge } from "../reading/states.js";
 import { keep } from "../router.js";
@@ -44,7 +45,7 @@ export default async function worklist({ query, signal }) {
   const models = await all("/v1/models", { newest: true });
   const title = heading("Worklist", "Confirm or correct each reading once the finding is known.", models.length > 0 && linkButton("/new", "New reading", "primary"));
   if (!models.length) {
-    return [title, card(null, empty("Start with your confirmed cases", "Overread learns from them, says how good its model is, and then reads new cases.",
+    return [title, unreadSeries(signal), card(null, empty("Start with your confirmed cases", "Overread learns from them, says how good its model is, and then reads new cases.",
       mayTrain() ? linkButton("/cohorts", "Add confirmed cases", "primary") : "A trainer or an admin can add them."))];
   }
   const filters = { view: VIEWS.has(query.view) ? query.view : "open", model: query.model ?? "", search: query.search ?? "" };
@@ -77,5 +78,5 @@ export default async function worklist({ query, signal }) {
   poll(signal, REFRESH_MS, list.refresh);
   const model = select([["", "All models"], ...models.map((each) => each.name)], { "aria-label": "Model", value: filters.model, onchange: () => change("model")(model.value) });
   const sheet = h("a.button", { href: "/v1/readings.csv", download: "readings.csv", onclick: () => (sheet.search = exported()) }, "Export");
-  return [title, glances, card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model, sheet)), list)];
+  return [title, glances, unreadSeries(signal), card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model, sheet)), list)];
 }
