@@ -33,16 +33,18 @@ def is_dicom(file: File) -> bool:
 
 
 def read_dicom(file: File) -> DicomImages:
-    import pydicom  # slow to import, and most photos are not DICOM
+    from overread.dicom_files import Inflated, read_file  # pydicom is slow to import, and most photos are not DICOM
 
     data = file.read()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # an attribute that breaks the standard does not spoil the picture
-            dataset = pydicom.dcmread(io.BytesIO(data), force=True)
+            dataset = read_file(io.BytesIO(data), force=True)
             return DicomImages(_frames(file, dataset), str(dataset.get("Modality") or ""), _um_per_px(dataset))
     except Rejected:
         raise
+    except Inflated as error:
+        raise Rejected(file.name, "too-large", str(error)) from error
     except Exception as error:  # pydicom and its decoders raise a dozen kinds
         raise Rejected(file.name, "damaged-file", "the DICOM file is cut off or damaged. Export it again.") from error
 

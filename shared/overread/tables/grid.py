@@ -2,7 +2,10 @@
 
 import csv
 import io
+import json
 import re
+import subprocess
+import sys
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -12,18 +15,19 @@ from itertools import islice
 from pathlib import PurePath
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from overread.cases import File
 from overread.errors import Rejected
+from overread.tables import workbooks
 from overread.tables.cells import as_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOKS)  # in a folder, a .txt is more often a note than a table
-MAX_CELLS = 50_000_000
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 5_000_000, 100_000, 50_000_000
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _UNPACKED_BYTES = 2 * 2**30
+_MOST_PARTS, _READING_S = 100_000, 300
 _ROWS_TO_SNIFF = 60
 
 
@@ -47,35 +51,44 @@ def _not_a_table(name: str) -> Rejected:
     return Rejected(name, "wrong-kind-of-file", "this is not a table. Give a CSV, TSV or Excel file.")
 
 
-def _too_large(name: str) -> Rejected:
-    return Rejected(name, "too-large", f"the table has more than {MAX_CELLS:,} cells. Split it.")
+def too_large(name: str) -> Rejected:
+    limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+    return Rejected(name, "too-large", f"the table has more than {limits}. Split it, or clear any stray cell.")
 
 
 def _workbook(name: str, data: bytes) -> Grid:
     """The visible sheet that holds the table; cover sheets and notes are far smaller."""
     try:
         if data.startswith(_ZIP):
+            if data.count(b"PK\x01\x02") > _MOST_PARTS:
+                raise too_large(name)
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _UNPACKED_BYTES:
-                    raise _too_large(name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
-    except (CalamineError, zipfile.BadZipFile) as error:
+                    raise too_large(name)
+        command = [sys.executable, "-P", workbooks.__file__, str(MAX_CELLS)]
+        read = subprocess.run(command, input=data, capture_output=True, timeout=_READING_S, check=False)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise _not_a_table(name) from error
-    if not sheets:
+    except subprocess.TimeoutExpired as error:
+        raise too_large(name) from error
+    if read.returncode:
+        raise _not_a_table(name) if read.returncode == workbooks.UNREADABLE else too_large(name)
+    lines = map(json.loads, io.BytesIO(read.stdout))
+    if not (sheets := next(lines)):
         return Grid(iter(()), None)
-    first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
-    if first.height * first.width > MAX_CELLS:
-        raise _too_large(name)
-    for other in others:
-        if other.width >= max(3, first.width / 2) and other.height > 1:
-            cause = f"the sheets {first.name!r} and {other.name!r} both hold a table. Save each on its own."
+    (first, height, width), *others = sheets
+    if height * width > MAX_CELLS:
+        raise too_large(name)
+    for other, its_height, its_width in others:
+        if its_width >= max(3, width / 2) and its_height > 1:
+            cause = f"the sheets {first!r} and {other!r} both hold a table. Save each on its own."
             raise Rejected(name, "several-tables", cause)
-    return Grid(([as_text(cell) for cell in row] for row in first.iter_rows()), None)
+    return Grid(([as_text(cell) for cell in row] for row in lines), None)
 
 
 def _delimited(name: str, data: bytes) -> Grid:
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + _ROWS_TO_SNIFF:
+        raise too_large(name)
     decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
     text = str(decoded).removeprefix("\ufeff").rstrip("\x1a\0")
     if decoded is None or re.search(r"(?s)[\0-\x08].*[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
@@ -83,11 +96,16 @@ def _delimited(name: str, data: bytes) -> Grid:
 
     content = text.encode()
 
+    def lines(delimiter: str) -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""):
+            if len(line) >= MAX_COLUMNS and line.count(delimiter) >= MAX_COLUMNS:
+                raise too_large(name)
+            yield line
+
     def rows(delimiter: str) -> Iterator[list[str]]:
-        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
         row: list[str] = []
         try:
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            for row in csv.reader(lines(delimiter), delimiter=delimiter, skipinitialspace=True):
                 yield list(map(str.strip, row))
             if row and "\n" in row[-1].strip() and not content.rstrip().endswith(b'"'):
                 raise csv.Error("the last cell swallowed the rest of the file")
@@ -103,5 +121,5 @@ def _delimited(name: str, data: bytes) -> Grid:
     delimiter = max("\t;|,", key=regularity)  # a tie is not the comma's: it may be the decimal mark
     delimiter = delimiter if regularity(delimiter) else ","
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
-        raise _too_large(name)
+        raise too_large(name)
     return Grid(rows(delimiter), delimiter, not text.endswith(("\n", "\r")))

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from overread.cases import File, Value
 from overread.errors import Rejected
 from overread.tables import cells
-from overread.tables.grid import read_grid
+from overread.tables.grid import MAX_CELLS, read_grid, too_large
 from overread.tables.names import match_names, name_key, some_of
 
 _ROWS_TO_SNIFF, _ROWS_AT_ONCE = 60, 5000
@@ -100,6 +100,8 @@ def read_table(file: File) -> Table:
     rows = (row for row in chain(body, rows) if row != top[start] and not _is_remark(row, width))  # printouts repeat it
     rows = _without_totals(rows)
     while some := list(islice(rows, _ROWS_AT_ONCE)):
+        if (length + len(some)) * width > MAX_CELLS:  # short rows are filled up
+            raise too_large(file.name)
         for index, row in enumerate(some, length):
             if len(row) < width:
                 faults[index] = f"has {len(row)} of {width} cells, so the file may be cut off. Complete the row."

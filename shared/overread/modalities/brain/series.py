@@ -1,25 +1,24 @@
 """Turn DICOM files, loose or in an archive, into volumes with dcm2niix."""
 
 import io
-import lzma
 import re
 import subprocess
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dcm2niix
 
-from overread.cases import MAX_FILE_BYTES, File
-from overread.dicom_series import Identity, identify
+from overread.archives import members
+from overread.cases import File
+from overread.dicom_series import Identity, describe, identify
 from overread.errors import Rejected
-from overread.modalities.brain.volumes import Volume, load_volume
+from overread.modalities.brain.volumes import MAX_VOXELS, Volume, load_volume
 
-MAX_MEMBERS, MAX_UNPACKED_BYTES, MAX_SERIES_TRIED = 20_000, 2**31, 6
+MAX_SERIES_TRIED = 6
 
+_MOST_VOXELS = 4 * MAX_VOXELS  # a series may hold several echoes
 _CONVERTING_S = 120
 _LIKELY = re.compile(r"t1|mp.?rage|spgr|bravo|tfe|tfl", re.IGNORECASE)
 _UNLIKELY = re.compile(r"t2|flair|locali[sz]er|scout|survey|post|gad|gd|\+c", re.IGNORECASE)
@@ -30,7 +29,7 @@ def read_series(files: Sequence[File]) -> Iterator[Volume | Rejected]:
     """Each MR series as a volume, the likeliest T1 without contrast agent first."""
     name = files[0].name
     with TemporaryDirectory() as folder:
-        found = _unpack(files, Path(folder))
+        found, voxels = _unpack(files, Path(folder))
         if not found:
             cause = "it is no NIfTI, Analyze or MGZ scan, and holds no DICOM image. Give one of those."
             raise Rejected(name, "unreadable-scan", cause)
@@ -47,6 +46,8 @@ def read_series(files: Sequence[File]) -> Iterator[Volume | Rejected]:
 
         for series in sorted(scans, key=promise)[:MAX_SERIES_TRIED]:
             try:
+                if voxels[series] > _MOST_VOXELS:
+                    raise Rejected(name, "too-large", f"its series has over {_MOST_VOXELS:,} voxels. Give one T1.")
                 yield _convert(found[series], name)
             except Rejected as rejected:
                 yield rejected
@@ -67,42 +68,19 @@ def _convert(folder: Path, name: str) -> Volume:
     return load_volume(made[0], name)
 
 
-def _unpack(files: Sequence[File], folder: Path) -> dict[Identity, Path]:
-    """A folder for each series. Files get numbers for names, so an archive cannot choose where they go."""
-    found: dict[Identity, Path] = {}
-    for number, content in enumerate(content for file in files for content in _members(file)):
-        if series := identify(io.BytesIO(content)):
+def _unpack(files: Sequence[File], folder: Path) -> tuple[dict[Identity, Path], Counter[Identity]]:
+    """Each series' folder and voxels. Files get numbers for names, so an archive cannot choose where they go."""
+    found, voxels = dict[Identity, Path](), Counter[Identity]()
+    for number, content in enumerate(content for file in files for content in _contents(file)):
+        if described := describe(io.BytesIO(content)):
+            series, its_voxels = described
+            voxels[series] += its_voxels
             place = found.setdefault(series, folder / str(len(found)))
             place.mkdir(exist_ok=True)
             (place / f"{number}.dcm").write_bytes(content)
-    return found
+    return found, voxels
 
 
-def _members(file: File) -> Iterator[bytes]:
-    """The files in a zip or a tar, or else the file itself."""
-    content, count, total = io.BytesIO(file.read()), 0, 0
-
-    def admit(size: int) -> None:
-        nonlocal count, total
-        count, total = count + 1, total + size
-        if count > MAX_MEMBERS or total > MAX_UNPACKED_BYTES or size > MAX_FILE_BYTES:
-            cause = f"it holds more than {MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 2**30} GiB. Give only the T1."
-            raise Rejected(file.name, "too-large", cause)
-
-    try:
-        if identify(content):
-            yield content.getvalue()
-        elif zipfile.is_zipfile(content):
-            with zipfile.ZipFile(content) as archive:
-                for entry in archive.infolist():
-                    admit(entry.file_size)
-                yield from map(archive.read, archive.infolist())
-        elif content.seek(0) == 0 and tarfile.is_tarfile(content):
-            with tarfile.open(fileobj=content) as tar:
-                for member in tar:
-                    admit(member.size)
-                    if member.isfile() and (inner := tar.extractfile(member)):
-                        yield inner.read()
-    except (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, EOFError, OSError, RuntimeError) as error:
-        cause = "the archive is damaged, cut short or locked by a password. Make it again."
-        raise Rejected(file.name, "unreadable-archive", cause) from error
+def _contents(file: File) -> Iterable[bytes]:
+    content = file.read()
+    return [content] if identify(io.BytesIO(content)) else members(File(file.name, content))

@@ -1,8 +1,11 @@
 """Read a volume from NIfTI, Analyze or MGZ, and write one as NIfTI."""
 
 import gzip
+import io
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +24,8 @@ MAX_VOXELS = 512**3
 EXTENT_MM = (90, 1000)
 
 _MM_IN = {"meter": 1000, "micron": 0.001}
+_UNPACKED = {".nii.gz": ".nii", ".mgz": ".mgh"}
+_HEADER_BYTES, _MAT_BYTES = 32 * 2**20, 2**16  # with all extensions; SPM's one matrix, which may be compressed
 _REVERSE = np.eye(4)[:, [2, 1, 0, 3]]
 
 
@@ -65,21 +70,54 @@ def read_volume(files: Sequence[File]) -> Volume:
         raise Rejected(name, "several-scans", "a case is one scan. Send each on its own.")
     with TemporaryDirectory() as folder:
         for file, ending in zip(files, endings, strict=True):
-            Path(folder, f"scan{ending}").write_bytes(file.read())
-        return load_volume(Path(folder, f"scan{mains[0]}"), name)
+            content, path = file.read(), Path(folder, f"scan{_UNPACKED.get(ending, ending)}")
+            if ending == ".mat" and len(content) > _MAT_BYTES:
+                raise Rejected(file.name, "too-large", "it is too large to be SPM's matrix of the scan. Leave it out.")
+            if ending in _UNPACKED:
+                _inflate(content, path, name)
+            else:
+                path.write_bytes(content)
+        return load_volume(Path(folder, f"scan{_UNPACKED.get(mains[0], mains[0])}"), name)
 
 
-def load_volume(path: Path, name: str) -> Volume:
+def _inflate(content: bytes, path: Path, name: str) -> None:
+    """No more than a header and its voxels. nibabel would inflate extensions of any length."""
+    with gzip.open(io.BytesIO(content)) as packed, path.open("wb") as file:
+
+        def copy(size: int) -> bool:
+            """True if there may be more."""
+            while size > 0:
+                with _reading(name):
+                    some = packed.read(min(size, 2**20))
+                if not file.write(some):
+                    return False
+                size -= len(some)
+            file.flush()
+            return True
+
+        if copy(_HEADER_BYTES):
+            with _reading(name):
+                image: Any = nib.load(path, mmap=False)
+            copy(math.prod(_checked_shape(image.shape, name)) * image.get_data_dtype().itemsize)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            image: Any = nib.load(path, mmap=False)
-            shape, affine = _checked_shape(image.shape, name), _affine(image, name)
-            values = np.ascontiguousarray(image.get_fdata(dtype=np.float32).reshape(shape, order="F").T)
+            yield
     except Rejected:
         raise
     except Exception as error:  # nibabel raises many kinds on a damaged file
         cause = "it is not a NIfTI, Analyze or MGZ scan, or it is damaged or cut short. Export or copy it again."
         raise Rejected(name, "unreadable-scan", cause) from error
+
+
+def load_volume(path: Path, name: str) -> Volume:
+    with _reading(name):
+        image: Any = nib.load(path, mmap=False)
+        shape, affine = _checked_shape(image.shape, name), _affine(image, name)
+        values = np.ascontiguousarray(image.get_fdata(dtype=np.float32).reshape(shape, order="F").T)
     values[~np.isfinite(values)] = 0
     grid = Grid(values.shape, affine @ _REVERSE)
     if not EXTENT_MM[0] < (width := (grid.voxel_mm * grid.shape).max()) < EXTENT_MM[1]:

@@ -188,5 +188,5 @@ def test_an_archive_cannot_write_where_it_likes_nor_grow_without_bound(small_ser
         list(series.read_series([File("a.tgz", content.getvalue()[:-1500])]))
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros", bytes(2000))
-    monkeypatch.setattr(series, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("overread.archives.MAX_UNPACKED_BYTES", 1000)
     assert fault(tmp_path / "a.zip") == "too-large"
