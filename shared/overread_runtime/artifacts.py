@@ -63,7 +63,8 @@ def put_all(store: Store, contents: Iterable[Content]) -> list[Stored]:
     """All or none, so that trying again on a full disk does not fill it further."""
     stored: list[Stored] = []
     try:
-        stored.extend(put(store, *content) for content in contents)
+        with store.batch():
+            stored.extend(put(store, *content) for content in contents)
     except Exception:
         discard(store, stored)
         raise

@@ -97,9 +97,13 @@ class Stage:
     def _work(self) -> None:
         endings: list[tuple[Job, _Ending]] = []
         until = time.monotonic() + 2 * BATCH_S
-        for job in self._held:
-            enough = endings and (self.stopping or self._in_outage or time.monotonic() > until)
-            endings.append((job, partial(_hand_back, job) if enough else self._attempt(job)))
+        try:
+            with self._backends.store.batch():
+                for job in self._held:
+                    enough = endings and (self.stopping or self._in_outage or time.monotonic() > until)
+                    endings.append((job, partial(_hand_back, job) if enough else self._attempt(job)))
+        except Outage as outage:
+            endings = [(job, self._ending_of(job, outage)) for job in self._held]
         self._commit(endings)
 
     def _attempt(self, job: Job) -> _Ending:

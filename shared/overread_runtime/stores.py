@@ -3,8 +3,10 @@
 import errno
 import os
 import shutil
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
@@ -14,6 +16,7 @@ from overread_runtime.outages import DiskFull, Outage
 
 CHUNK_BYTES = 2**20
 
+_SYNCS_AT_ONCE = 8  # they share the disk's flushes, and each then takes a tenth of the time
 _STORE = "the artifact store"
 _BUCKET_FULL = ("StorageFull", "QuotaExceeded")  # how the codes of MinIO and Ceph end
 
@@ -28,7 +31,10 @@ class Store(Protocol):
     """One that cannot be reached, or is full, raises an `Outage`."""
 
     def put(self, location: str, content: BinaryIO, size: int) -> None:
-        """Return only once the bytes are durable."""
+        """Return only once the bytes are durable, unless this is in a `batch`."""
+
+    def batch(self) -> AbstractContextManager[None]:
+        """What this thread puts meanwhile need only be durable once the outermost such block has ended."""
 
     def require_room(self) -> None:
         """Raise `DiskFull` if what is left must be kept for the work that has been accepted."""
@@ -53,6 +59,7 @@ class FolderStore:
     def __init__(self, root: Path, reserve: int = 0) -> None:
         root.mkdir(mode=0o700, exist_ok=True)
         self._root, self._reserve = root, min(reserve, shutil.disk_usage(root).total // 10)
+        self._batch, self._syncing = threading.local(), ThreadPoolExecutor(_SYNCS_AT_ONCE)
 
     def _path(self, location: str) -> Path:
         return self._root.joinpath(location[:2], location)
@@ -71,24 +78,27 @@ class FolderStore:
 
     def put(self, location: str, content: BinaryIO, size: int) -> None:
         path = self._path(location)
-        try:
-            self._require(size + self._reserve // 4)
+        self._require(size + self._reserve // 4)
+        with self.batch(), _removed_on_error([path]):
             if not path.parent.is_dir():
                 path.parent.mkdir(exist_ok=True)
                 sync_folder(self._root)
             with path.open("xb") as file:
                 shutil.copyfileobj(content, file, CHUNK_BYTES)
-                file.flush()
-                os.fsync(file.fileno())
-            sync_folder(path.parent)
-        except FileExistsError:
-            raise
-        except OSError as error:
-            with suppress(OSError):
-                path.unlink()
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise DiskFull(_STORE) from error
-            raise Outage(f"The artifact store cannot be written ({error.strerror}).") from error
+            self._batch.paths.append(path)
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        if hasattr(self._batch, "paths"):
+            yield
+            return
+        paths = self._batch.paths = list[Path]()
+        try:
+            yield
+        finally:
+            del self._batch.paths
+        with _removed_on_error(paths):
+            list(self._syncing.map(_sync_with_its_name, paths))
 
     def stream(self, location: str) -> Iterator[bytes]:
         self._require_root()
@@ -113,6 +123,27 @@ class FolderStore:
 
     def is_up(self) -> bool:
         return os.access(self._root, os.W_OK)
+
+
+@contextmanager
+def _removed_on_error(paths: Iterable[Path]) -> Iterator[None]:
+    try:
+        yield
+    except FileExistsError:
+        raise
+    except OSError as error:
+        for path in paths:
+            with suppress(OSError):
+                path.unlink()
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFull(_STORE) from error
+        raise Outage(f"The artifact store cannot be written ({error.strerror}).") from error
+
+
+def _sync_with_its_name(path: Path) -> None:
+    with suppress(FileNotFoundError), path.open("rb", buffering=0) as file:  # unless it was discarded again
+        os.fsync(file.fileno())
+    sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:
@@ -159,6 +190,9 @@ class BucketStore:
 
     def require_room(self) -> None:
         """The server keeps a reserve of its own."""
+
+    def batch(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def put(self, location: str, content: BinaryIO, size: int) -> None:
         with _bucket_errors():

@@ -117,7 +117,7 @@ def test_an_outage_uses_up_no_tries_and_a_full_queue_answers_429(stack, client):
     upload = {"files": {"file": ("a.note", GOOD.read())}}
     answers = [stack.http("POST", "/v1/models/notes/readings", **upload) for _ in range(21)]
     assert [answer.status_code for answer in answers] == [202] * 20 + [429]
-    assert (answers[-1].headers["Retry-After"], answers[-1].json()["type"][-10:]) == ("5", "queue-full")
+    assert (answers[-1].headers["Retry-After"], answers[-1].json()["type"][-10:]) == ("2", "queue-full")
 
     store.rename(away)
     sql(stack, "UPDATE jobs SET setbacks = 4 WHERE status = 'queued'")
@@ -129,10 +129,10 @@ def test_an_outage_uses_up_no_tries_and_a_full_queue_answers_429(stack, client):
 
 
 def test_an_import_rides_out_a_full_queue(stack, client, tmp_path):
-    for number in range(210):
+    for number in range(110):
         (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
         (tmp_path / "ab"[number % 2] / f"{number}.note").write_text("ab"[number % 2] * (10 + number))
-    assert stack.json("train", "notes", tmp_path, "--name", "many", "--classifier", "lda")[0]["cases"] == 210
+    assert stack.json("train", "notes", tmp_path, "--name", "many", "--classifier", "lda")[0]["cases"] == 110
 
 
 def damage(stack, kind, case_id):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from overread.home import home
 from overread_cli.stack.processes import ONE_THREAD, Child, cores, python, stop
 
 _IDLE_EXIT_S = 300
-_JOBS_PER_WORKER = 200  # a backlog that is worth another process's start
+# What is worth another process's start: many jobs, or a few that take long.
+_JOBS_PER_WORKER, _BEHIND_S = 64, 1.5
 # A worker whose predecessor has a job will soon have one too.
 _FED_BY = {"features": "preprocess"}
 
@@ -50,6 +52,7 @@ class Services:
         if "capture" in (*always, *expected):
             env["OVERREAD_GATEWAY_URL"] = url
             self._servers.append(Child("capture", python("overread_capture"), env))
+        self._behind_since: dict[str, float] = {}
         self._workers: dict[str, list[Child]] = {}
         for stage, lane, most in (
             ("preprocess", "quick", 1), ("features", "quick", 1),
@@ -69,10 +72,17 @@ class Services:
         for queue, workers in self._workers.items():
             stage, _, lane = queue.partition("-")
             soon = queue in wanted or backlogs.get(f"{_FED_BY.get(stage)}-{lane}")
-            count = max(bool(soon), -(-backlogs[queue] // _JOBS_PER_WORKER))
+            count = max(bool(soon), self._needed(queue, backlogs[queue]))
             for index, worker in enumerate(workers):
                 if not worker.is_running() and index < count:
                     worker.keep_running()
+
+    def _needed(self, queue: str, backlog: int) -> int:
+        if not backlog:
+            self._behind_since.pop(queue, None)
+            return 0
+        behind_s = time.monotonic() - self._behind_since.setdefault(queue, time.monotonic())
+        return backlog + 1 if behind_s > _BEHIND_S else -(-backlog // _JOBS_PER_WORKER)
 
     def _backlogs(self, queues: Collection[str]) -> dict[str, int] | None:
         """None while Redis does not answer."""

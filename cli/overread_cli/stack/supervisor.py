@@ -21,7 +21,7 @@ from overread_runtime.backends import open_backends
 from overread_runtime.logs import start_logging
 from overread_runtime.record.keys import replace_key
 
-_TICK_S = 0.05
+_TICK_S, _RESTING_TICK_S = 0.05, 0.2  # while somebody waits for a start or a stop, and otherwise
 _ALWAYS = ("preprocess-quick", "features-quick", "capture")
 
 
@@ -70,7 +70,7 @@ def supervise(
                 held.close()
                 alone.close()
                 return
-            time.sleep(_TICK_S)
+            time.sleep(_TICK_S if temporary or on_ready else _RESTING_TICK_S)
 
 
 @contextmanager

@@ -15,7 +15,6 @@ _FRESH_S = 1.0  # other gateways add to the queues too
 class QueueFull(Outage):
     code = "queue-full"
     status = 429
-    retry_after_s = 5
 
 
 class Backlog:
