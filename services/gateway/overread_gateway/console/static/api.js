@@ -19,7 +19,8 @@ export function withQuery(address, query = {}) {
   return text ? `${address}?${text}` : address;
 }
 
-export async function send(method, address, { body, query, wait, signal } = {}) {
+/** A `persistent` form is sent again for as long as the gateway is too busy for it. */
+export async function send(method, address, { body, query, wait, signal, persistent } = {}) {
   const headers = { "X-CSRF-Token": connection.csrf, ...(wait != null && { Prefer: `wait=${wait}` }) };
   if (body !== undefined && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
@@ -30,6 +31,10 @@ export async function send(method, address, { body, query, wait, signal } = {}) 
     throw new Problem({ title: "No connection", detail: "Overread does not answer. Check the network, and try again.", status: 0 });
   });
   if (response.ok) return response;
+  if (response.status === 429 && persistent) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * (Number(response.headers.get("Retry-After")) || 2)));
+    return send(method, address, { body, query, wait, signal, persistent });
+  }
   if (response.status === 401 && address.startsWith("/v1")) connection.onSignedOut();
   const unexplained = { title: "Something went wrong", detail: `The server answered ${response.status}.` };
   throw new Problem({ ...unexplained, ...(await response.json().catch(() => null)), status: response.status });

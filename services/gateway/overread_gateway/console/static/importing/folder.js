@@ -73,7 +73,7 @@ export async function folderImport(dropped, modalities) {
       const add = async ({ files: its, ...about }) => {
         const key = await contentKey(its);
         seen.set(key, (seen.get(key) ?? 0) + 1);
-        return post(path`/v1/cohorts/${cohort}/cases`, multipart(its, { ...about, key: `${key}-${seen.get(key)}` }), { signal });
+        return post(path`/v1/cohorts/${cohort}/cases`, multipart(its, { ...about, key: `${key}-${seen.get(key)}` }), { signal, persistent: true });
       };
       const onProgress = (done) => show(`Sent ${done} of ${count(cases.length, "case")}. Stay on this page.`, done, cases.length);
       onProgress(0);

@@ -1,11 +1,12 @@
 import { auditPanel } from "../admin/audit.js";
+import { failuresPanel } from "../admin/failures.js";
 import { keysPanel } from "../admin/keys.js";
 import { peoplePanel } from "../admin/people.js";
 import { systemPanel } from "../admin/system.js";
 import { h } from "../dom.js";
 import { heading } from "../parts/layout.js";
 
-const PANELS = [["people", "People", peoplePanel], ["keys", "Keys", keysPanel], ["audit", "Audit trail", auditPanel], ["system", "Queues and workers", systemPanel]];
+const PANELS = [["people", "People", peoplePanel], ["keys", "Keys", keysPanel], ["audit", "Audit trail", auditPanel], ["system", "Queues and workers", systemPanel], ["failures", "Failed jobs", failuresPanel]];
 
 export default async function admin({ name, signal }) {
   const chosen = PANELS.find(([each]) => each === name) ?? PANELS[0];
