@@ -1,0 +1,1 @@
+"""Readings and training on several hosts, while processes are killed, stores restart and the network is cut."""
