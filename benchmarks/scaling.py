@@ -1,0 +1,65 @@
+"""Cases a second through one preprocess worker and through two, on PostgreSQL, Redis and MinIO.
+
+    .ci/servers ./run python -m benchmarks.scaling
+
+The queue is filled while the workers are paused. One features worker finishes the cases. Fails below 1.7 times.
+"""
+
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from overread_cli.stack.processes import ONE_THREAD
+from overread_client import Client
+from overread_client.schemas import Membership
+from tests import samples
+from tests.stacks import Home, fresh_servers, until
+
+CASES = 48
+
+
+def main(folder: Path) -> None:
+    photos = sorted((samples.DATA / "vessels/odir_dr/0_none").glob("*.jpg"))[:CASES]
+    home = Home(folder, **fresh_servers(), **ONE_THREAD)
+    key = home.run("keys", "create", "--role", "admin").stdout.strip()
+    with ExitStack() as running, socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def start(service: str, *arguments: str) -> subprocess.Popen:
+            command = [sys.executable, "-m", f"overread_{service}", *arguments]
+            process = running.enter_context(subprocess.Popen(command, env=home.env, pass_fds=[listener.fileno()]))
+            running.callback(process.kill)
+            return process
+
+        def rate(name: str, some: list[Path]) -> float:
+            client.create_cohort(name, "vessels")
+            for worker in workers:
+                worker.send_signal(signal.SIGSTOP)
+            client.add_cases(name, [(Membership(label="a"), [photo]) for photo in some])
+            for worker in workers:
+                worker.send_signal(signal.SIGCONT)
+            started = time.perf_counter()
+            while client.cohort(name).measuring:
+                time.sleep(0.1)
+            return len(some) / (time.perf_counter() - started)
+
+        start("gateway", "--fd", str(listener.fileno()))
+        start("features")
+        client = running.enter_context(Client(f"http://127.0.0.1:{listener.getsockname()[1]}", key))
+        workers, rates = [], []
+        for count in (1, 2):
+            workers.append(start("preprocess"))
+            until(lambda: sum(each.stage == "preprocess" for each in client.system().workers) == len(workers))
+            rate(f"warming {count}", photos[:6])
+            rates.append(rate(f"timed {count}", photos))
+            print(f"{count} worker(s): {rates[-1]:.2f} fundus photos a second, {rates[-1] / rates[0]:.2f}x")
+    assert rates[1] >= 1.7 * rates[0]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
