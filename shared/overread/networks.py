@@ -1,7 +1,11 @@
 """Open networks, such as the small ones that ship beside a modality's code."""
 
+import os
 from functools import cache
 from importlib.resources import files
+
+# Loading ONNX Runtime otherwise makes an id for the machine and reports to Microsoft, before any call can stop it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
