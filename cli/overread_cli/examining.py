@@ -12,7 +12,8 @@ from overread_client import Client, GatewayError
 from overread_client.administration import System
 from overread_client.trust import pinned
 
-_PATIENCE_S = 5
+_PATIENCE_S = 4  # a gateway gives each of its checks three
+_COLD_S = 10  # each check first loads its client, and connects
 _ON_THEIR_OWN = ("OVERREAD_REDIS_URL", "OVERREAD_GATEWAY_URL", "OVERREAD_CLASSIFY_ADDRESS")
 
 
@@ -89,8 +90,8 @@ def _from_the_stores(running: rendezvous.Address | None) -> System:
         if not (elsewhere or (folder / here).exists()):  # to open it would be to make it
             del checks[name]
     if any(map(os.environ.get, _ON_THEIR_OWN)):
-        return Checkup(settings, {"gateway": gateway, **checks}, since=0)()
-    system = Checkup(settings, {name: checks[name] for name in ("record", "store") if name in checks}, since=0)()
+        return Checkup(settings, {"gateway": gateway, **checks}, since=0)(_COLD_S)
+    system = Checkup(settings, {name: checks[name] for name in ("record", "store") if name in checks}, since=0)(_COLD_S)
     stopped = f"Overread is not running on {folder}. `overread up` starts it."
     changes = {"services": {"gateway": False, **system.services}, "problems": [stopped, *system.problems]}
     return system.model_copy(update=changes)

@@ -14,6 +14,7 @@ from overread_runtime.settings import Settings
 Check = Callable[[], Any]
 
 DEADLINE_S = 3.0
+_ON_DEMAND = 3  # times as long for a worker that must first be asked for, and starts behind other work
 _SLOW_S = 60  # for somebody who waits
 _RELEASE = version("overread")
 _DOWN = {
@@ -33,11 +34,11 @@ class _Asking:
         self._check, self._guard = check, threading.Lock()
         self._latest: tuple[Future[Any], float] | None = None
 
-    def begin(self) -> Check:
+    def begin(self, deadline_s: float) -> Check:
         """What waits for its answer, which is False if it fails or is late, or else an error of our own."""
         with self._guard:
             if self._latest is None or self._latest[0].done():
-                self._latest = (Future(), time.monotonic() + DEADLINE_S)
+                self._latest = (Future(), time.monotonic() + deadline_s)
                 threading.Thread(target=self._run, args=self._latest[:1], daemon=True).start()
             future, deadline = self._latest
 
@@ -68,8 +69,8 @@ class Checkup:
         self._checks = {name: _Asking(check) for name, check in checks.items()}
         self._served: dict[str, float] = {}  # when each queue last had a worker, or needed none
 
-    def __call__(self) -> System:
-        begun = {name: asking.begin() for name, asking in self._checks.items()}
+    def __call__(self, deadline_s: float = DEADLINE_S) -> System:
+        begun = {name: asking.begin(deadline_s) for name, asking in self._checks.items()}
         answers = {name: answer() for name, answer in begun.items()}
         down = {name: why for name, why in answers.items() if why is False or isinstance(why, OverreadError)}
         services = {name: name not in down for name in answers}
@@ -93,7 +94,7 @@ class Checkup:
             self._served[queue.name] = max(heard, default=now)
         asked = queue.oldest.timestamp() if queue.oldest and not always_on else 0
         alone_s = now - max(self._since, self._served.get(queue.name, 0), asked)
-        stalled = not heard and alone_s > self._settings.worker_start_s
+        stalled = not heard and alone_s > self._settings.worker_start_s * (1 if always_on else _ON_DEMAND)
         return queue.model_copy(update={"workers": len(heard), "stalled": stalled})
 
 

@@ -1,5 +1,6 @@
 """Settings, from environment variables that start with OVERREAD_."""
 
+from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
@@ -11,6 +12,11 @@ from overread_client.trust import LOOPBACK
 
 def is_private_way(url: str) -> bool:
     return url.startswith("https://") or (url.startswith("http://") and urlsplit(url).hostname in LOOPBACK)
+
+
+Kept = Literal[
+    "preprocess-quick", "preprocess-slow", "features-quick", "features-slow", "train-quick", "train-slow", "capture"
+]
 
 
 class Settings(BaseSettings):
@@ -34,8 +40,8 @@ class Settings(BaseSettings):
     erasure_rewrite_mb: int = Field(1024, ge=0)  # an erasure rewrites a SQLite file, or a table, up to this size
     sign_in_idle_s: float = Field(30 * 60, gt=0)  # a sign-in ends after so long without its person
     sign_in_longest_s: float = Field(12 * 3600, gt=0)  # and after so long in any case
-    always_on: list[str] = ["preprocess-quick", "features-quick"]  # queues that keep a worker; may name `capture` too
-    worker_start_s: float = Field(20, gt=0)  # a queue that needs a worker is stalled after so long without one
+    always_on: list[Kept] = ["preprocess-quick", "features-quick"]  # queues that keep a worker, and capture
+    worker_start_s: float = Field(20, gt=0)  # a queue that keeps a worker is stalled after so long without one
     metrics_address: str | None = Field(None, pattern=r"^.+:\d{1,5}$")  # a port for Prometheus, which needs no key
     tls_cert: str | None = None  # a PEM file. With it, the gateway, classify and capture serve only TLS
     tls_key: str | None = None  # its key's, unless it is in that file too

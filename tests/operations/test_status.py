@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 import pytest
 
 from overread_client.administration import Backlog, Queue, Worker
-from overread_runtime import checkup
 from overread_runtime.checkup import Checkup
 from overread_runtime.settings import Settings
 from tests.stacks import Home, until
@@ -35,8 +34,8 @@ def judged(name, *, waiting_s=None, heard=False, watched_s=100, **counts):
         ("features-quick", {}, ["No worker serves features-quick."]),
         ("features-quick", {"watched_s": 5}, []),  # all has just started
         ("train-slow", {}, []),  # on demand, and rightly absent
-        ("train-slow", {"waiting_s": 5}, []),  # on its way
-        ("train-slow", {"waiting_s": 50}, ["No worker serves train-slow, which holds 1 job."]),
+        ("train-slow", {"waiting_s": 30}, []),  # on its way
+        ("train-slow", {"waiting_s": 70}, ["No worker serves train-slow, which holds 1 job."]),
         ("train-slow", {"running": 2}, ["No worker serves train-slow, which holds 2 jobs."]),
         ("train-slow", {"waiting_s": 5000, "heard": True}, []),
     ],
@@ -61,11 +60,10 @@ def test_failures_and_long_waits_are_warnings():
     assert warning == "The destination emr is failing, with 3 to deliver."
 
 
-def test_a_check_that_hangs_counts_as_down_and_is_not_started_twice(monkeypatch):
-    monkeypatch.setattr(checkup, "DEADLINE_S", 0.05)
+def test_a_check_that_hangs_counts_as_down_and_is_not_started_twice():
     started, back = [], threading.Event()
     check = Checkup(Settings(), {"store": lambda: started.append(1) or back.wait()}, since=0)
-    assert [check().services for _ in range(3)] == [{"store": False}] * 3
+    assert [check(deadline_s=0.05).services for _ in range(3)] == [{"store": False}] * 3
     assert len(started) == 1
     back.set()
     until(lambda: check().services == {"store": True})

@@ -12,7 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from overread_runtime import tracing
 
 BOUNDS_S = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
-TEMPLATE = "overread.route"  # whoever answers a request ahead of FastAPI's router puts its template in the scope
 
 _METHODS = frozenset(HTTPMethod)
 _PROBES = ("/healthz", "/readyz", "/metrics")
@@ -30,12 +29,9 @@ class Tally:
 
 def _named(scope: Scope) -> tuple[str, str]:
     """The route is `none` if the door refused the request, or if no route took it."""
-    route = scope.get(TEMPLATE)
-    if route is None:
-        # `scope["route"]` lacks the prefix under which its router was included.
-        matched = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route")
-        route = getattr(matched, "path_format", "none")
-    return scope["method"] if scope["method"] in _METHODS else "other", route
+    # What FastAPI leaves in `scope["route"]` lacks the prefix under which its router was included.
+    matched = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route")
+    return scope["method"] if scope["method"] in _METHODS else "other", getattr(matched, "path_format", "none")
 
 
 class Metering:
