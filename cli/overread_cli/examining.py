@@ -1,6 +1,8 @@
 """Find out how an installation is: from its gateway if that answers, and else from its stores."""
 
 import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -12,6 +14,9 @@ from overread_client import Client, GatewayError
 from overread_client.administration import System
 from overread_client.trust import pinned
 
+if TYPE_CHECKING:
+    from overread_runtime.settings import Settings
+
 _PATIENCE_S = 4  # a gateway gives each of its checks three
 _COLD_S = 10  # each check first loads its client, and connects
 _ON_THEIR_OWN = ("OVERREAD_REDIS_URL", "OVERREAD_GATEWAY_URL", "OVERREAD_CLASSIFY_ADDRESS")
@@ -20,23 +25,39 @@ _ON_THEIR_OWN = ("OVERREAD_REDIS_URL", "OVERREAD_GATEWAY_URL", "OVERREAD_CLASSIF
 def examine() -> System:
     if url := os.environ.get("OVERREAD_URL"):
         with Client(url, remote_key(url), _PATIENCE_S) as client:
-            return _asked(client) or _from_afar(client, url)
+            try:
+                return _asked(client)
+            except (httpx.TransportError, _Unable):
+                return _from_afar(client, url)
     running = rendezvous.published() if home(create=False).is_dir() and rendezvous.is_held(rendezvous.STACK) else None
-    if running:
-        with Client(running.url, running.key, _PATIENCE_S, ca=pinned(running.certificate)) as client:
-            if system := _asked(client):
-                return system
-    return _from_the_stores(running)
+    if running is None:
+        return _from_the_stores(_gateway_answers)
+    os.environ.update(running.settings, OVERREAD_GATEWAY_URL=running.url)
+    with Client(running.url, running.key, _PATIENCE_S, ca=pinned(running.certificate)) as client:
+        try:
+            return _asked(client)
+        except httpx.TransportError:
+            return _from_the_stores(lambda _: False)
+        except _Unable:
+            return _from_the_stores(lambda _: True)
 
 
-def _asked(client: Client) -> System | None:
+class _Unable(Exception):
+    """The gateway, or a proxy before it, answers with a fault of its own."""
+
+
+def _asked(client: Client) -> System:
     try:
         system = client.system()
-    except (httpx.TransportError, GatewayError) as error:
-        if isinstance(error, GatewayError) and error.status < 500:
-            raise
-        return None
+    except GatewayError as error:
+        raise error if error.status < 500 else _Unable from None
     return system.model_copy(update={"services": {"gateway": True, **system.services}})
+
+
+def _gateway_answers(settings: "Settings") -> bool:
+    with Client(settings.gateway_url, "none", _PATIENCE_S, ca=pinned(settings.gateway_cert)) as client:
+        client.probe("healthz")
+    return True
 
 
 def _from_afar(client: Client, url: str) -> System:
@@ -52,7 +73,7 @@ def _from_afar(client: Client, url: str) -> System:
     return System(version="", services={"gateway": up}, queues=[], workers=[], problems=[problem])
 
 
-def _from_the_stores(running: rendezvous.Address | None) -> System:
+def _from_the_stores(gateway: Callable[["Settings"], bool]) -> System:
     from pydantic import ValidationError
 
     from overread_runtime.backends import open_store
@@ -63,17 +84,10 @@ def _from_the_stores(running: rendezvous.Address | None) -> System:
     from overread_runtime.record.schema import REVISION
     from overread_runtime.settings import Settings, explain
 
-    if running:
-        os.environ.update(running.settings, OVERREAD_GATEWAY_URL=running.url)
     try:
         settings = Settings()
     except ValidationError as error:
         raise WrongCall(explain(error)) from error
-
-    def gateway() -> bool:
-        with Client(settings.gateway_url, "none", _PATIENCE_S, ca=pinned(settings.gateway_cert)) as client:
-            client.probe("healthz")
-        return True
 
     def record() -> Record:
         opened = Record(settings.database_url, as_it_is=True)
@@ -83,14 +97,12 @@ def _from_the_stores(running: rendezvous.Address | None) -> System:
 
     checks = checks_of(settings, record, lambda: open_store(settings))
     folder = home(create=False)
-    for name, elsewhere, here in (
-        ("record", settings.database_url, "record.sqlite"),
-        ("store", settings.s3_url, "artifacts"),
-    ):
-        if not (elsewhere or (folder / here).exists()):  # to open it would be to make it
-            del checks[name]
+    if not (settings.database_url or (folder / "record.sqlite").exists()):  # to open it would be to make it
+        del checks["record"], checks["deliveries"]
+    if not (settings.s3_url or (folder / "artifacts").exists()):
+        del checks["store"]
     if any(map(os.environ.get, _ON_THEIR_OWN)):
-        return Checkup(settings, {"gateway": gateway, **checks}, since=0)(_COLD_S)
+        return Checkup(settings, {"gateway": lambda: gateway(settings), **checks}, since=0)(_COLD_S)
     system = Checkup(settings, {name: checks[name] for name in ("record", "store") if name in checks}, since=0)(_COLD_S)
     stopped = f"Overread is not running on {folder}. `overread up` starts it."
     changes = {"services": {"gateway": False, **system.services}, "problems": [stopped, *system.problems]}

@@ -5,8 +5,8 @@ from functools import partial
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
+from sqlalchemy import Connection
 
-from overread_client.administration import Backlog, Queue
 from overread_runtime import tls
 from overread_runtime.checkup import DEADLINE_S, Check
 from overread_runtime.heartbeats import living_workers
@@ -19,12 +19,13 @@ from overread_runtime.stores import Store
 def checks_of(settings: Settings, record: Callable[[], Record], store: Callable[[], Store]) -> dict[str, Check]:
     """The record and the store are opened inside their checks, since that can fail too."""
 
-    def work() -> tuple[list[Queue], list[Backlog]]:
+    def counted(count: Callable[[Connection], object]) -> object:
         with record().read() as db:
-            return counts.queues(db), counts.backlogs(db)
+            return count(db)
 
     checks: dict[str, Check] = {
-        "record": work,
+        "record": partial(counted, counts.queues),
+        "deliveries": partial(counted, counts.backlogs),
         "store": lambda: store().is_up(),
         "redis": partial(living_workers, Queues(settings.redis_url).redis),
         "classify": partial(_serving, settings, settings.classify_address, *settings.classify_addresses.values()),

@@ -17,6 +17,7 @@ DEADLINE_S = 3.0
 _ON_DEMAND = 3  # times as long for a worker that must first be asked for, and starts behind other work
 _SLOW_S = 60  # for somebody who waits
 _RELEASE = version("overread")
+_VITAL = ("record", "store", "redis", "classify")
 _DOWN = {
     "gateway": "The gateway does not answer.",
     "record": "The record does not answer. Check the database, and OVERREAD_DATABASE_URL.",
@@ -60,7 +61,8 @@ class _Asking:
 class Checkup:
     """`checks` are by service, and answer False or raise if it is down.
 
-    The check of `record` gives the queues and the backlogs, and that of `redis` the living workers.
+    One that answers None is not in use. That of `record` gives the queues, that of `redis` the living workers, and
+    that of `deliveries`, which is no service, their backlogs.
     `since` is when this began to watch: a worker has `worker_start_s` from then to show itself.
     """
 
@@ -69,18 +71,20 @@ class Checkup:
         self._checks = {name: _Asking(check) for name, check in checks.items()}
         self._served: dict[str, float] = {}  # when each queue last had a worker, or needed none
 
-    def __call__(self, deadline_s: float = DEADLINE_S) -> System:
-        begun = {name: asking.begin(deadline_s) for name, asking in self._checks.items()}
-        answers = {name: answer() for name, answer in begun.items()}
+    def __call__(self, deadline_s: float = DEADLINE_S, vital: bool = False) -> System:
+        """With `vital`, only what a reading needs."""
+        begun = {name: asking.begin(deadline_s) for name, asking in self._checks.items() if name in _VITAL or not vital}
+        answers = {name: found for name, answer in begun.items() if (found := answer()) is not None}
+        backlogs = counted if isinstance(counted := answers.pop("deliveries", None), list) else []
         down = {name: why for name, why in answers.items() if why is False or isinstance(why, OverreadError)}
         services = {name: name not in down for name in answers}
-        queues, backlogs = answers["record"] if services.get("record") else ([], [])
+        queues = answers["record"] if services.get("record") else []
         workers = answers["redis"] if services.get("redis") else []
         if services.get("redis"):
             queues = [self._staffed(queue, workers) for queue in queues]
         else:
             self._since = time.time()  # workers cannot be heard, and need a moment once they can
-        problems = [str(why or _DOWN[name]) for name, why in down.items()]
+        problems = [str(why or _DOWN.get(name, f"{name} does not answer.")) for name, why in down.items()]
         problems += [_stalled(queue) for queue in queues if queue.stalled]
         return System(
             version=_RELEASE, services=services, queues=queues, workers=workers, deliveries=backlogs,

@@ -111,6 +111,12 @@ def test_a_photo_from_the_kiosk_is_read(site):
     assert (site.reading["status"], site.reading["candidates"][0]["label"]) == ("done", "p02")
 
 
+def test_the_gateway_takes_dicom_once_a_caller_is_named(site):
+    call(site, "POST", "/v1/dicom/callers", json={"ae_title": "PACS"}).raise_for_status()
+    output(program("echoscu"), "--aetitle", "PACS", "--call", "OVERREAD", "127.0.0.1", site.ports[11112])
+    assert site.client.system().services["dicom"]
+
+
 def test_the_stores_refuse_a_caller_without_the_password(site):
     assert "NOAUTH" in output(program("redis-cli"), "-p", site.ports[6379], "ping")
     psql = [program("psql"), "-w", "-h", "127.0.0.1", "-p", str(site.ports[5432]), "-U", "overread", "-c", ""]

@@ -23,7 +23,7 @@ def judged(name, *, waiting_s=None, heard=False, watched_s=100, **counts):
     oldest = None if waiting_s is None else ago(waiting_s)
     queue = Queue(stage=stage, lane=lane, oldest=oldest, **{"queued": int(bool(oldest)), "running": 0, **counts})
     workers = [Worker(name="w", stage=stage, lanes=[lane], job=None, seen=ago(1))] if heard else []
-    checks = {"record": lambda: ([queue], []), "redis": lambda: workers}
+    checks = {"record": lambda: [queue], "redis": lambda: workers}
     return Checkup(Settings(), checks, since=time.time() - watched_s)()
 
 
@@ -46,7 +46,7 @@ def test_a_queue_is_stalled_only_if_it_has_long_needed_a_worker(name, state, pro
 
 def test_an_old_job_that_has_just_reached_its_queue_leaves_a_worker_time_to_start():
     queue = Queue(stage="train", lane="slow", queued=0, running=0, oldest=None)
-    check = Checkup(Settings(), {"record": lambda: ([queue], []), "redis": list}, since=0)
+    check = Checkup(Settings(), {"record": lambda: [queue], "redis": list}, since=0)
     check()
     queue.queued, queue.oldest = 1, ago(3600)  # it had waited for its cases to be measured
     assert check().problems == []
@@ -56,7 +56,7 @@ def test_failures_and_long_waits_are_warnings():
     system = judged("features-quick", heard=True, waiting_s=90, failed=2)
     assert (system.problems, len(system.warnings)) == ([], 2)
     stuck = Backlog(destination="emr", kind="fhir", state="failing", pending=3, failed=0, oldest=ago(9))
-    [warning] = Checkup(Settings(), {"record": lambda: ([], [stuck])}, since=0)().warnings
+    [warning] = Checkup(Settings(), {"deliveries": lambda: [stuck]}, since=0)().warnings
     assert warning == "The destination emr is failing, with 3 to deliver."
 
 

@@ -26,8 +26,8 @@ def ready(
     workers: Annotated[bool, Query(description="False asks only whether cases can be taken in.")] = True,
 ) -> dict[str, str]:
     """The record, the store, Redis and classify answer, and no queue lacks a worker that it needs."""
-    system = request.app.state.checkup()
-    down = [name for name, answers in system.services.items() if not answers and name != "capture"]
+    system = request.app.state.checkup(vital=True)
+    down = [name for name, answers in system.services.items() if not answers]
     stalled = [queue.name for queue in system.queues if queue.stalled and workers]
     faults = [
         f"{what}: {', '.join(names)}." for what, names in (("Not answering", down), ("No worker", stalled)) if names
@@ -42,7 +42,7 @@ async def watch_forever(checkup: Checkup) -> None:
     known: set[str] = set()
     while True:
         await asyncio.sleep(_WATCH_S)
-        system = await asyncio.to_thread(checkup)
+        system = await asyncio.to_thread(checkup, vital=True)
         faulty = {name for name, up in system.services.items() if not up} | {q.name for q in system.queues if q.stalled}
         if faulty != known:
             log.warning("%s", " ".join(system.problems) or "All services and workers are back.")

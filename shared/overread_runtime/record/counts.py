@@ -1,4 +1,4 @@
-"""How much work waits, runs and has failed. Each query walks an index over few rows, however large the record."""
+"""How much work waits, runs and has failed. No query touches what was done long ago."""
 
 import time
 from collections.abc import Sequence

@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from overread_gateway.context import Context
 from overread_gateway.deliveries.senders import NotSent, Skipped, TryAgain, Undeliverable, Unreachable, sender_of
+from overread_runtime import tracing
 from overread_runtime.record import audit
 from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.schema import created, deliveries, destinations
@@ -122,7 +123,8 @@ class Courier:
             with sender_of(destination.kind).connect(self._gateway, destination) as send:
                 for delivery in some:
                     try:
-                        send(delivery)
+                        with tracing.step("deliver", "client", reading=delivery.reading_id, destination=destination.id):
+                            send(delivery)
                         outcomes.append((delivery, None))
                     except (TryAgain, Undeliverable, Skipped) as outcome:
                         outcomes.append((delivery, outcome))
