@@ -113,7 +113,7 @@ def test_a_photo_from_the_kiosk_is_read(site):
 
 def test_the_gateway_takes_dicom_once_a_caller_is_named(site):
     call(site, "POST", "/v1/dicom/callers", json={"ae_title": "PACS"}).raise_for_status()
-    output(program("echoscu"), "--aetitle", "PACS", "--call", "OVERREAD", "127.0.0.1", site.ports[11112])
+    output(program("echoscu"), "-aet", "PACS", "-aec", "OVERREAD", "127.0.0.1", site.ports[11112])
     assert site.client.system().services["dicom"]
 
 
