@@ -16,8 +16,7 @@ _PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
 def get_system(request: Request) -> System:
     """Queues are counted in the record. A worker is listed while it has been heard from in the last ten seconds."""
     system: System = request.app.state.checkup()
-    dicom = request.app.state.station.problem
-    return system.model_copy(update={"problems": [*system.problems, dicom]}) if dicom else system
+    return system
 
 
 @metrics_router.get("/metrics", response_class=Response, responses={200: {"content": {_PROMETHEUS: {}}}})

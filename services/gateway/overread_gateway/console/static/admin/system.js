@@ -8,7 +8,7 @@ const REFRESH_MS = 2000;
 
 function draw({ version, services, queues, workers, problems, warnings }) {
   return [
-    card("Services", h("div.actions", Object.entries(services).map(([name, up]) => badge(up ? "good" : "bad", `${capital(name)} ${up ? "answers" : "is down"}`))),
+    card("Services", h("div.actions", Object.entries(services).map(([name, up]) => badge(up ? "good" : "bad", `${name === "dicom" ? "DICOM" : capital(name)} ${up ? "answers" : "is down"}`))),
       ...[...problems, ...warnings].map((each) => h("p", each)), h("p.hint", `Overread ${version}`)),
     card("Queues", table("Queues", [
       ["Stage", (each) => capital(each.stage)], ["Lane", (each) => capital(each.lane)],
