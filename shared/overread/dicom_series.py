@@ -8,6 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 from overread.dicom_files import read_file
 
+# The comment of a zip whose series came slice by slice, with nothing to say that the last had arrived.
+OPEN_ENDED = b"overread: open-ended"
+
 _TAGS = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "Modality", "SeriesDescription"]
 _SIZE = ["Rows", "Columns", "NumberOfFrames"]
 

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, insert, select, update
 from starlette.datastructures import UploadFile
 
 from overread.cases import MAX_FILE_BYTES
+from overread.dicom_series import OPEN_ENDED
 from overread.errors import OverreadError
 from overread.plan import Judging
 from overread_client.dicom import DicomRule
@@ -75,10 +76,11 @@ class _Input:
     source: str
     instances: str
     is_volume: bool
+    comment: bytes = b""  # of its zip
 
     @property
     def content(self) -> str:
-        return _digest(image.content for image in self.images)
+        return _digest([self.comment.decode(), *(image.content for image in self.images)])
 
 
 def _digest(parts: Iterable[str]) -> str:
@@ -165,7 +167,9 @@ class _Routing:
         if not (slices := volumes.slices_of([image.header for image in images])):
             raise _NotRead("rejected", "It is a localiser, or its images have no position. Send a 3D scan.")
         stack = [images[each.index] for each in slices]
-        volume = _Input(stack, headers.title(stack[0].header), _digest(each.name for each in slices), True)
+        first, is_trusted = stack[0].header, self._as_it_is or rule.ignore_counts
+        comment = b"" if is_trusted or volumes.is_counted(first) else OPEN_ENDED
+        volume = _Input(stack, headers.title(first), _digest(each.name for each in slices), True, comment)
         if outdated := [each.id for each in earlier if each.instances != volume.instances and each.review is None]:
             with self._gateway.record.write() as db:
                 self._hold(db)
@@ -173,7 +177,7 @@ class _Routing:
         if _was_read(volume, earlier):
             return []
         missing = volumes.gaps(slices)
-        if not (missing or self._as_it_is or rule.ignore_counts):
+        if not (missing or is_trusted):
             missing = volumes.shortfall([each.header for each in stack], [each.header for each in self._images])
         if not (missing or self._as_it_is) and self._series.unfinished:
             missing = "Its transfer broke off, so slices may be missing."
@@ -205,6 +209,7 @@ class _Routing:
         contents = (artifacts.fetch(self._gateway.store, image.stored) for image in given.images)
         if given.is_volume:
             with zipfile.ZipFile(file, "w") as archive:
+                archive.comment = given.comment
                 for number, content in enumerate(contents, 1):
                     archive.writestr(zipfile.ZipInfo(f"{number:05}.dcm"), content)
         else:

@@ -61,6 +61,11 @@ def gaps(slices: Sequence[Slice]) -> str | None:
     return None
 
 
+def is_counted(header: Dataset) -> bool:
+    """Whether `shortfall` would notice that the last slices are missing. One instance holds all of its frames."""
+    return any(whole_number(header, name) for name in _COUNTS) or len(planes(header)) > 1
+
+
 def shortfall(stack: Sequence[Dataset], whole_series: Sequence[Dataset]) -> str | None:
     """What counts and instance numbers show to be missing."""
     arrived = sum(whole_number(header, "NumberOfFrames") or 1 for header in whole_series)

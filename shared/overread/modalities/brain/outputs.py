@@ -12,6 +12,7 @@ from overread.modalities.brain.volumes import Volume, nifti
 MAPS = ("fluid", "grey_matter", "white_matter", "normalised")
 
 _SHARPEN_BELOW_MM = 1.5
+_EDGE_MM, _MOST_AT_EDGE_MM2 = 2.0, 600  # the medulla may cross an edge, and the top 0.05% of a brain has this area
 
 
 def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int) -> dict[str, bytes]:
@@ -29,6 +30,8 @@ def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int
         sharpen(shares, levels, corrected - resample(scan.image / field, WORK, grid))
     tissues = np.zeros(volume.grid.shape, np.uint8)
     tissues[box] = (1 + shares.argmax(axis=0)) * inside
+    if volume.is_open_ended:
+        _check_edges(volume, tissues)
     target = MNI[voxel_mm]
     if voxel_mm == WORK.voxel_mm[0]:
         maps = [resample(each, WORK, target, nearest=True) for each in modulated]
@@ -42,6 +45,16 @@ def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int
         "tissues.nii.gz": volume.like(tissues),
         **{f"{name}.nii.gz": nifti(each, target) for name, each in zip(MAPS, maps, strict=True)},
     }
+
+
+def _check_edges(volume: Volume, tissues: Array) -> None:
+    """`normalise` lets a little be missing, as a whole scan may be planned too tightly."""
+    for axis, voxel_mm in enumerate(volume.grid.voxel_mm):
+        depth = round(_EDGE_MM / voxel_mm)
+        widest = max(np.count_nonzero(np.take(tissues, place, axis) > 1) for place in (depth, -1 - depth))
+        if widest * volume.grid.voxel_mm.prod() / voxel_mm > _MOST_AT_EDGE_MM2:
+            cause = "the brain runs past the edge of the images, so slices seem to be missing. Send all of the series."
+            raise volume.rejection("missing-slices", cause)
 
 
 def _around_cranium(scan: Normalised) -> tuple[tuple[slice, ...], Grid]:

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ import dcm2niix
 
 from overread.archives import members
 from overread.cases import File
-from overread.dicom_series import Identity, describe, identify
+from overread.dicom_series import OPEN_ENDED, Identity, describe, identify
 from overread.errors import Rejected
 from overread.modalities.brain.volumes import MAX_VOXELS, Volume, load_volume
 
@@ -28,6 +29,7 @@ _GAPS = ("Interslice distance varies", "Missing images")  # dcm2niix's words
 def read_series(files: Sequence[File]) -> Iterator[Volume | Rejected]:
     """Each MR series as a volume, the likeliest T1 without contrast agent first."""
     name = files[0].name
+    is_open_ended = name.endswith(".zip") and files[0].read().endswith(OPEN_ENDED)
     with TemporaryDirectory() as folder:
         found, voxels = _unpack(files, Path(folder))
         if not found:
@@ -48,7 +50,7 @@ def read_series(files: Sequence[File]) -> Iterator[Volume | Rejected]:
             try:
                 if voxels[series] > _MOST_VOXELS:
                     raise Rejected(name, "too-large", f"its series has over {_MOST_VOXELS:,} voxels. Give one T1.")
-                yield _convert(found[series], name)
+                yield replace(_convert(found[series], name), is_open_ended=is_open_ended)
             except Rejected as rejected:
                 yield rejected
 

@@ -36,6 +36,7 @@ class Volume:
     name: str
     values: Array
     grid: Grid
+    is_open_ended: bool = False  # its last slices may not have arrived
 
     def rejection(self, code: str, cause: str) -> Rejected:
         return Rejected(self.name, code, cause)

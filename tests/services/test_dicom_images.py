@@ -1,15 +1,21 @@
-"""What is decided from headers alone, and the transfer syntaxes that PACSes send."""
+"""Attributes, rules, the checks that a volume is whole, and the transfer syntaxes that PACSes send."""
+
+import io
+import zipfile
 
 import numpy as np
 import pytest
 from pydicom import Dataset, dcmread, uid
 
-from overread import File
+from overread import Case, File, measure
 from overread.dicom_images import read_dicom
-from overread.errors import WrongCall
+from overread.dicom_series import OPEN_ENDED
+from overread.errors import Rejected, WrongCall
 from overread.modalities.brain.series import read_series
+from overread.modalities.brain.template import template
 from overread_client.dicom import DicomRule
 from overread_gateway.dicom import headers, rules, volumes
+from tests.brain_samples import head, write_series
 from tests.dicom_samples import encoded, instance, photo, saved, slices, small_volume
 from tests.pacs import tool
 from tests.vessel_samples import fundus
@@ -80,6 +86,17 @@ def test_strays_and_copies_are_no_part_of_the_volume():
 def test_every_place_must_have_all_its_echoes():
     echoes = small_volume(EchoNumbers=1) + small_volume(EchoNumbers=2)
     assert (missing(echoes), missing(echoes[:-1])) == (None, "Some slices have more images than others.")
+
+
+def test_a_series_that_may_lack_its_last_slices_is_rejected_if_they_cut_the_brain(tmp_path):
+    whole = head()
+    top = np.flatnonzero((template().tissues[1:].sum(axis=0) > 0.5).any(axis=(0, 1)))[-1]
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.comment = OPEN_ENDED
+        for path in write_series(tmp_path, whole.slicer[:, :, : top - 1]).iterdir():
+            archive.write(path)
+    with pytest.raises(Rejected, match="the brain runs past the edge"):
+        measure("brain", Case("t1", [File("t1.zip", packed.getvalue())]))
 
 
 LOSSLESS = {
