@@ -29,8 +29,7 @@ class Withdrawn(NotFound):
     @classmethod
     def of(cls, name: str, version: int) -> "Withdrawn":
         return cls(
-            f"{name}@{version} was withdrawn by an erasure. If it is being trained again, ask for {name} once that is "
-            "done. Otherwise train a new version with --live."
+            f"{name}@{version} was withdrawn by an erasure. Read with a later version of {name}, once one is live."
         )
 
 

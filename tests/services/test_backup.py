@@ -32,11 +32,6 @@ def run(home, *arguments, status=0):
     return done.output
 
 
-def assert_audit_holds(home):
-    if "audit" in main.list_commands(None):
-        run(home, "audit", "verify")
-
-
 @pytest.fixture
 def opened(monkeypatch):
     made = []
@@ -94,7 +89,7 @@ def test_an_embedded_installation_moves_to_servers_without_its_erased_patient(st
     target = Stack(tmp_path, **fresh_servers())
     assert "3 had been erased since" in run(target, "restore", story.shelf / "live.tar")
     assert traces(target, *ERASED) == set()
-    assert_audit_holds(target)
+    run(target, "audit", "verify")
     target.admin_key = story.key
     target.up()
     try:
@@ -109,7 +104,7 @@ def test_an_embedded_installation_moves_to_servers_without_its_erased_patient(st
         target.supervisor.wait(30)
     back = Home(tmp_path / "back")
     run(back, "restore", tmp_path / "servers.tar")
-    assert_audit_holds(back)
+    run(back, "audit", "verify")
 
 
 def test_a_backup_from_before_the_upgrade_is_restored_without_the_patient_too(story, tmp_path):

@@ -52,7 +52,8 @@ def discard(db: Connection, files: list[str]) -> None:
 def _remember(
     db: Connection, entry: Entry, cause: Cause, losses: Losses, held_by: list[str], files: list[str], due: float | None
 ) -> None:
-    outcome = {**losses.model_dump(), "holders": held_by, "warnings": []}
+    sent = ["Results that were sent to a PACS, a health record or a webhook must be erased there."]
+    outcome = {**losses.model_dump(), "holders": held_by, "warnings": sent if "deliveries" in losses.counts else []}
     row = {"id": entry.id, "cause": cause, "entry": entry.model_dump(), "files": files, "outcome": outcome}
     db.execute(insert(erasures), {**row, "step": "readings" if due else "closed", "due": due})
 

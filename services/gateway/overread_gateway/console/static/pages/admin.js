@@ -1,4 +1,5 @@
 import { auditPanel } from "../admin/audit.js";
+import { erasurePanel } from "../admin/erasure.js";
 import { failuresPanel } from "../admin/failures.js";
 import { keysPanel } from "../admin/keys.js";
 import { peoplePanel } from "../admin/people.js";
@@ -6,7 +7,7 @@ import { systemPanel } from "../admin/system.js";
 import { h } from "../dom.js";
 import { heading } from "../parts/layout.js";
 
-const PANELS = [["people", "People", peoplePanel], ["keys", "Keys", keysPanel], ["audit", "Audit trail", auditPanel], ["system", "Queues and workers", systemPanel], ["failures", "Failed jobs", failuresPanel]];
+const PANELS = [["people", "People", peoplePanel], ["keys", "Keys", keysPanel], ["audit", "Audit trail", auditPanel], ["erasure", "Erasure", erasurePanel], ["system", "Queues and workers", systemPanel], ["failures", "Failed jobs", failuresPanel]];
 
 export default async function admin({ name, signal }) {
   const chosen = PANELS.find(([each]) => each === name) ?? PANELS[0];

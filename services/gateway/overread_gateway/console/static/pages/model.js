@@ -15,6 +15,8 @@ const RATES = [["sensitivity", "Sensitivity"], ["specificity", "Specificity"], [
 
 const figuresOf = ({ validation }) => FIGURES.filter(([key]) => validation[key].value != null);
 
+const stateOf = (model) => (model.withdrawn ? badge("warn", "Withdrawn") : model.live ? badge("good", "Live") : badge("plain", "Not live"));
+
 function verdict(model) {
   const { validation } = model;
   return card("Verdict", h("p.verdict", validation.verdict), model.warnings.map((warning) => note("warn", warning)),
@@ -49,12 +51,12 @@ function liveButton(version, live, kind) {
     redraw();
   };
   const text = `New readings will use version ${version.version} in place of version ${live.version}. Earlier readings stay as they are.`;
-  return mayTrain() && !version.live && action(verb, () => ask(`${verb}: version ${version.version}`, verb, change, h("p", text)), kind, `${verb}: version ${version.version}`);
+  return mayTrain() && !version.live && !version.withdrawn && action(verb, () => ask(`${verb}: version ${version.version}`, verb, change, h("p", text)), kind, `${verb}: version ${version.version}`);
 }
 
 function compare(versions, live) {
   return card("Versions", table("Versions", [
-    ["Version", (each) => [link(path`/models/${versionOf(each)}`, `Version ${each.version}`), " ", each.live && badge("good", "Live"), h("p.hint", recently(each.created))]],
+    ["Version", (each) => [link(path`/models/${versionOf(each)}`, `Version ${each.version}`), " ", (each.live || each.withdrawn) && stateOf(each), h("p.hint", recently(each.created))]],
     ["Classifier", (each) => each.classifier], ["Cases", (each) => each.cases, "number"],
     ...figuresOf(live).map(([key, name, format]) => [name, (each) => estimate(each.validation[key], format), "number"]),
     ["", (each) => liveButton(each, live, ""), "end"],
@@ -79,10 +81,10 @@ export default async function modelPage({ name, signal }) {
   const versions = await all(path`/v1/models/${model.name}/versions`, { newest: true });
   const live = versions.find((each) => each.live);
   return [
-    heading(h("h1", { "data-title": model.name }, model.name, " ", model.live ? badge("good", "Live") : badge("plain", "Not live")),
+    heading(h("h1", { "data-title": model.name }, model.name, " ", stateOf(model)),
       dotted(`Version ${model.version}`, modalityName(model.modality), link(path`/cohorts/${model.cohort}`, count(model.cases, "confirmed case"))),
       mayTrain() && action("Train again", async () => askToTrain(await get(path`/v1/cohorts/${model.cohort}`), model.name)),
-      model.live ? linkButton(path`/new?model=${model.name}`, "Read a case", "primary") : liveButton(model, live, "primary")),
-    h("div.stack", verdict(model), use(model), compare(versions, live), classes(model), grades(model), report(model, signal)),
+      model.live && !model.withdrawn ? linkButton(path`/new?model=${model.name}`, "Read a case", "primary") : liveButton(model, live, "primary")),
+    h("div.stack", verdict(model), !model.withdrawn && use(model), compare(versions, live), classes(model), grades(model), !model.withdrawn && !model.imported && report(model, signal)),
   ];
 }

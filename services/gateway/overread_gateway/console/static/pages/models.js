@@ -9,7 +9,7 @@ import { mayTrain } from "../session.js";
 const modelCard = (model) => card(link(path`/models/${model.name}`, model.name),
   h("p.quiet", dotted(modalityName(model.modality), `version ${model.version}`, count(model.cases, "case"), count(model.classes.length, "class", "classes"))),
   h("p", model.validation.verdict),
-  later(async () => {
+  model.withdrawn ? note("warn", model.warnings[0]) : later(async () => {
     const monitoring = await monitoringOf(model);
     return h("div.stack", inUse(monitoring), h("div.actions", alarms(monitoring)));
   }));

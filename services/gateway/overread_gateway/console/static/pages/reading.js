@@ -16,7 +16,8 @@ const WAIT_S = 20;
 function aboutModel(model) {
   const { accuracy, verdict } = model.validation;
   const warnings = h("div.actions");
-  monitoringOf(model).then((monitoring) => fill(warnings, alarms(monitoring)));
+  if (model.withdrawn) fill(warnings, note("warn", model.warnings[0]));
+  else monitoringOf(model).then((monitoring) => fill(warnings, alarms(monitoring)));
   return card("The model", h("p", verdict), warnings,
     h("p.quiet", `Validated accuracy ${figure(accuracy.value)} (${interval(accuracy)}), from ${count(model.cases, "confirmed case")}.`));
 }
