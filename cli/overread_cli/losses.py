@@ -2,9 +2,19 @@
 
 from overread_client.custody import Erasure, Losses, Named, Preview
 
+_WORDS = {
+    "cases": ("case", "cases"),
+    "readings": ("reading", "readings"),
+    "reviews": ("review", "reviews"),
+    "artifacts": ("file", "files"),
+    "series": ("DICOM series", "DICOM series"),
+    "members": ("place in a cohort", "places in cohorts"),
+    "outbox": ("visit in capture's outbox", "visits in capture's outbox"),
+}
+
 
 def describe_preview(preview: Preview) -> str:
-    lines = [f"This erases {_counts(preview)}." if preview.counts else "No case has this patient id."]
+    lines = [f"This erases {_counts(preview)}." if preview.counts or preview.models else "No case has this patient id."]
     lines += map(_case, preview.cases)
     lines += [f"  and {more:,} more"] if (more := preview.counts.get("cases", 0) - len(preview.cases)) > 0 else []
     lines += withdrawals(preview)
@@ -29,9 +39,8 @@ def withdrawals(losses: Losses) -> list[str]:
 
 
 def _counts(losses: Losses) -> str:
-    first = ("cases", "readings", "artifacts")
-    ordered = sorted(losses.counts.items(), key=lambda item: (*first, item[0]).index(item[0]))
-    return ", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in ordered) or "nothing"
+    counts = [(losses.counts[kind], *words) for kind, words in _WORDS.items() if kind in losses.counts]
+    return ", ".join(f"{count:,} {one if count == 1 else many}" for count, one, many in counts) or "nothing"
 
 
 def _case(case: Named) -> str:

@@ -6,17 +6,19 @@ import threading
 import time
 from contextlib import closing
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import func, select
 
+from overread_cli.backups.taking import _snapshot
 from overread_cli.main import main
 from overread_client.custody import Erasing, Retention
 from overread_gateway.erasure import finishing, requests, retention
 from overread_gateway.erasure.keeper import Keeper
 from overread_runtime.backends import Backends
-from overread_runtime.record import audit, site
+from overread_runtime.record import Record, audit, site
 from overread_runtime.record.schema import REVISION, cases, erasures, members, models
 from tests.released import differences, unpack
 from tests.stacks import Home, Stack, fresh_servers, running_stack
@@ -27,7 +29,10 @@ ERASED, ROW = ("P-1042", "Repeated after fasting"), {"age": 60, "glucose": 100, 
 
 def run(home, *arguments, status=0):
     """In this process, which saves a second each time."""
-    done = CliRunner().invoke(main, list(map(str, arguments)), env=home.env, catch_exceptions=False)
+    with patch.object(Record, "__init__", autospec=True, side_effect=Record.__init__) as opening:
+        done = CliRunner().invoke(main, list(map(str, arguments)), env=home.env, catch_exceptions=False)
+    for call in opening.call_args_list:  # as the end of a process would
+        call.args[0].close()
     assert done.exit_code == status, done.output
     return done.output
 
@@ -87,7 +92,7 @@ def test_the_second_releases_home_opens_whole_and_an_upgrade_first_says_what_it_
 
 def test_an_embedded_installation_moves_to_servers_without_its_erased_patient(story, tmp_path):
     target = Stack(tmp_path, **fresh_servers())
-    assert "3 had been erased since" in run(target, "restore", story.shelf / "live.tar")
+    assert "stay erased: 3." in run(target, "restore", story.shelf / "live.tar")
     assert traces(target, *ERASED) == set()
     run(target, "audit", "verify")
     target.admin_key = story.key
@@ -172,8 +177,6 @@ def test_a_record_that_was_put_back_by_hand_repeats_the_erasure_before_it_serves
 
 @pytest.mark.parametrize("kind", ["embedded", "servers"])
 def test_an_erasure_outlasts_a_fault_and_leaves_an_open_backup_its_files(story, tmp_path, opened, kind, monkeypatch):
-    from overread_cli.backups.taking import _snapshot
-
     home = Home(tmp_path, **(fresh_servers() if kind == "servers" else {}))
     run(home, "restore", shutil.copy(story.shelf / "live.tar", tmp_path))  # or later restores would repeat this erasure
     monkeypatch.setattr("overread_gateway.erasure.starting.LOOK_S", 0)
@@ -185,8 +188,8 @@ def test_an_erasure_outlasts_a_fault_and_leaves_an_open_backup_its_files(story, 
         stored = {each.location for each in backends.store.listing()}
         assert not finish(backends, 0.3)
         assert stored <= {each.location for each in backends.store.listing()}
-    with monkeypatch.context() as patch:
-        patch.setattr(backends.store, "purge", lambda _: (tmp_path / "gone").stat())
+    with monkeypatch.context() as broken:
+        broken.setattr(backends.store, "purge", lambda _: (tmp_path / "gone").stat())
         assert not finish(backends, 0.1)
     with backends.record.read() as db:
         row = db.execute(select(erasures).order_by(erasures.c.id.desc())).first()

@@ -4,9 +4,13 @@ import struct
 import time
 
 import pytest
+from minio.versioningconfig import VersioningConfig
 
 from overread.cases import File
 from overread_client import GatewayError
+from overread_gateway.erasure import strays
+from overread_runtime.backends import Backends
+from tests.dicom_samples import small_volume, stow
 from tests.samples import clinic, encoded, portrait
 from tests.traces import bucket_of, traces
 
@@ -14,13 +18,12 @@ PATIENT, GLUCOSE, NOTE = "QZ-77141", 171.318237, "said by a relative, xq9"
 
 
 def versioned(stack, state):
-    from minio.versioningconfig import VersioningConfig
-
     if "OVERREAD_S3_URL" in stack.env:
         minio, bucket = bucket_of(stack)
         minio.set_bucket_versioning(bucket_name=bucket, config=VersioningConfig(state))
 
 
+@pytest.mark.filterwarnings("ignore:::pydicom")
 def test_after_an_erasure_no_byte_of_the_patient_is_left(trained, client, tmp_path):
     versioned(trained, "Enabled")
     table = clinic(40, seed=7)
@@ -38,13 +41,14 @@ def test_after_an_erasure_no_byte_of_the_patient_is_left(trained, client, tmp_pa
     photo = encoded(portrait(1, 77), "JPEG")
     for about in ({"patient": PATIENT}, {}):
         client.read("faces", File("ward.jpg", photo), **about)
+    stow(trained, *small_volume(2, PatientID=PATIENT, PatientName=NOTE[-3:] * 5)).raise_for_status()
     (outbox := trained.path / "outbox" / "kiosk").mkdir(parents=True)
     (outbox / "visit.new").write_text(f'{{"visit":"a","patient":"{PATIENT}","photos":["/9j/4A')
-    needles = (PATIENT, NOTE, str(GLUCOSE), struct.pack("<d", GLUCOSE), photo[2000:2100])
+    needles = (PATIENT, NOTE, NOTE[-3:] * 5, str(GLUCOSE), struct.pack("<d", GLUCOSE), photo[2000:2100])
     assert all(traces(trained, needle) for needle in needles)
 
     preview = client.custody.preview(PATIENT)
-    assert (preview.counts["cases"], preview.counts["readings"], preview.counts["outbox"]) == (6, 4, 1)
+    assert (preview.counts["cases"], preview.counts["readings"], preview.counts["outbox"]) == (7, 4, 1)
     assert [(each.model, each.retrain) for each in preview.models] == [("forgetful@1", True)]
     assert client.reading(own.id).patient == PATIENT
 
@@ -102,9 +106,6 @@ def test_a_file_that_a_killed_worker_left_goes_with_the_next_erasure(embedded):
         path.write_bytes(b"pixels")
         os.utime(path, (time.time() - age_s,) * 2)
         return path
-
-    from overread_gateway.erasure import strays
-    from overread_runtime.backends import Backends
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OVERREAD_HOME", str(embedded.path))

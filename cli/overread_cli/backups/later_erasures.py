@@ -1,9 +1,8 @@
 """Find out who was erased after a backup was made. If that cannot be known, the backup is not restored."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from overread.errors import WrongCall
 from overread_cli.backups.archive import Header
@@ -45,9 +44,9 @@ def _given(path: Path, header: Header) -> list[Entry]:
             copy = ledger.Copy.at(next((path / each for each in (BESIDE, "erasures") if (path / each).is_dir()), path))
             marks, entries = copy.marks(), list(copy.entries())
         else:
-            whole = Ledger.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+            whole = Ledger.model_validate(json.loads(path.read_bytes()))  # which takes UTF-16 and a BOM too
             marks, entries = {whole.installation}, whole.erasures
-    except ValidationError:
+    except (ValueError, RecursionError):
         marks, entries = set(), []
     if not (marks or entries):
         raise WrongCall(f"{path} is not a ledger of erasures. Nothing was changed.")

@@ -60,14 +60,8 @@ def restore(
     warn(f"{file} is whole: {what}." if check else f"Restored {what}.")
     if losses:
         erased = sum(each.counts.get("cases", 0) for each in losses)
-        warn(
-            "\n".join(
-                [
-                    f"Of these cases, {erased:,} had been erased since, and stay so.",
-                    *(line for each in losses for line in withdrawals(each)),
-                ]
-            )
-        )
+        lines = [line for each in losses for line in withdrawals(each)]
+        warn("\n".join([f"Cases among them that were erased later, and stay erased: {erased:,}.", *lines]))
     if end.missing:
         warn(f"Warning: {len(end.missing)} artifacts were absent or damaged when the backup was made.")
     if header.revision < int(REVISION) and not check:

@@ -60,7 +60,7 @@ def _checked(content: bytes) -> Model:
     summary = model.summary.model_copy(update={"warnings": [*dict.fromkeys([_ELSEWHERE, *model.summary.warnings])]})
     description = summary.model_dump(mode="json")
     _require(_size_as_json(description) <= _MOST_TEXT_BYTES)
-    if model.outdated_blocks or model.block_keys != model.modality.block_keys(model.options):
+    if model.outdated_blocks:
         raise UnreadableModel("The site that trained it measures differently. Both need the same release of Overread.")
     _try_out(model)
     return replace(model, description=description)
