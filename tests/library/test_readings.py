@@ -6,6 +6,7 @@ import pytest
 from scipy.special import logit
 
 import overread
+from overread.frozen.atlas import Atlas
 from tests.samples import clinic, subgroups
 
 ROW = {"age": 60, "glucose": 122, "smoker": "yes"}
@@ -101,3 +102,11 @@ def test_a_mixture_finds_subgroups_and_a_reading_gives_its_own(train):
     left, right = model.read(*({"a": side, "b": 1, "c": 0} for side in (-2, 2)))
     assert {left.subgroup.number, right.subgroup.number} == {1, 2}
     assert model.summary.validation.baselines[1].auc_difference.low > 0.05
+
+
+def test_equal_neighbours_come_in_one_order_whatever_the_batch():
+    random = np.random.default_rng(0)
+    atlas, rows = Atlas.of(np.tile(random.normal(size=(41, 3)), (3, 1))), random.normal(size=(200, 3))
+    together = atlas.nearest(rows, 5)[0]
+    assert together.tolist() == [atlas.nearest(row[None], 5)[0][0].tolist() for row in rows]
+    assert (together[:, :3] == together[:, :1] + [0, 41, 82]).all()

@@ -8,6 +8,8 @@ import numpy as np
 from overread.arrays import Array, squared_distances
 from overread.frozen.storage import HOLDS_CASES, Part
 
+_TILT = 1e-13  # some hundreds of roundings
+
 
 @dataclass(frozen=True, eq=False)
 class Atlas(Part):
@@ -33,10 +35,14 @@ class Atlas(Part):
         """Positions of the nearest cases, nearest first, and their similarities."""
         count = min(count, len(self.features))
         positions, similarities = [], []
+        # Of two equal cases the earlier is nearer. Rounding would decide otherwise, and that depends on the batch.
+        tilt = np.arange(len(self.features)) * (_TILT * self.scale**2)
         for squares in squared_distances(features, self.features):
+            squares += tilt
             near = np.argpartition(squares, count - 1, axis=1)[:, :count]
             near_squares = np.take_along_axis(squares, near, axis=1)
             order = np.lexsort((near, near_squares))
             positions.append(np.take_along_axis(near, order, axis=1))
-            similarities.append(self._similarity(np.take_along_axis(near_squares, order, axis=1)))
+            level = np.take_along_axis(near_squares, order, axis=1) - tilt[positions[-1]].astype(squares.dtype)
+            similarities.append(self._similarity(np.maximum(level, 0)))
         return np.vstack(positions), np.vstack(similarities)

@@ -129,7 +129,7 @@ class RowBatcher:
         except Exception as error:
             for each in batch:
                 if isinstance(error, IntegrityError) and not again:  # a request and its repeat have met
-                    self._try([each], again=True)
+                    self._try([each], again=len(batch) == 1)  # in a crowd, it may have been another's
                 else:
                     each.error = error
 
