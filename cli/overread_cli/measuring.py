@@ -3,9 +3,10 @@
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,14 +67,34 @@ def measure_paths(
     stems = _stems([found.source for found in cases], paths, modality)
     tasks = [_Task(modality, options, found, out, stem) for found, stem in zip(cases, stems, strict=True)]
     os.environ.update(ONE_THREAD | dict(os.environ))
-    with ProcessPoolExecutor(max(1, min(cores(), len(tasks))), initializer=die_with_parent) as pool:
-        results = pool.map(_measure, tasks)
-        try:
-            for number, found in enumerate(files, 1):
-                yield Measurement.of_rejection(found) if isinstance(found, Rejected) else next(results)
-                show("measuring", number, len(files))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with closing(_measure_all(tasks)) as results:
+        for number, found in enumerate(files, 1):
+            yield Measurement.of_rejection(found) if isinstance(found, Rejected) else next(results)
+            show("measuring", number, len(files))
+
+
+def _measure_all(tasks: Sequence[_Task]) -> Generator[Measurement]:
+    """A process that dies takes its pool with it, so the next file is then tried alone."""
+    done, alone = 0, False
+    while some := tasks[done : done + 1 if alone else None]:
+        with ProcessPoolExecutor(min(cores(), len(some)), initializer=die_with_parent) as pool:
+            try:
+                for result in pool.map(_measure, some):
+                    done += 1
+                    yield result
+                alone = False
+            except BrokenProcessPool:
+                if alone:
+                    done += 1
+                    yield _failure(some[0], "its process crashed, or was killed for lack of memory")
+                alone = not alone
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+def _failure(task: _Task, cause: str) -> Measurement:
+    problem = Problem.of("failed", f"{task.found.source}: measuring failed ({cause}).", 500)
+    return Measurement(source=task.found.source, status="failed", problem=problem)
 
 
 def _is_output(found: Found | Rejected, out: Path) -> bool:
@@ -113,8 +134,7 @@ def _measure(task: _Task) -> Measurement:
     except Rejected as rejected:
         return Measurement.of_rejection(rejected)
     except Exception as error:  # one file must not end a run of thousands
-        problem = Problem.of("failed", f"{task.found.source}: measuring failed ({error!r}).", 500)
-        return Measurement(source=task.found.source, status="failed", problem=problem)
+        return _failure(task, repr(error))
     result = Measurement(source=task.found.source, measurements=dict(measured.scalars), missing=dict(measured.missing))
     for folder in ((task.out / task.stem).parent, receipt.parent):
         folder.mkdir(parents=True, exist_ok=True)

@@ -135,6 +135,25 @@ def test_an_import_rides_out_a_full_queue(stack, client, tmp_path):
     assert stack.json("train", "notes", tmp_path, "--name", "many", "--classifier", "lda")[0]["cases"] == 110
 
 
+def test_measure_outlives_a_file_that_crashes_it(stack, client, tmp_path):
+    for number, word in enumerate(["a", "b", "crash", "a", "bug", "b"]):
+        (tmp_path / f"{number}.note").write_bytes(note(word).read())
+    measured = stack.json("measure", "notes", tmp_path, "--out", tmp_path / "out", status=1)
+    assert [each["status"] for each in measured] == ["done", "done", "failed", "done", "failed", "done"]
+
+
+def test_json_that_is_nested_too_deep_is_refused(stack):
+    for depth in (300, 900, 100_000):
+        nest = "[" * depth + "]" * depth
+        for path, body in (
+            ("/v1/cohorts", '{"name": "deep", "modality": "table", "options": {"coverage": %s}}'),
+            ("/v1/models", '{"name": "notes", "options": {"deep": %s}}'),
+            ("/v1/cohorts/notes/cases", '{"label": "a", "measurements": {"a": %s}}'),
+        ):
+            sent = stack.http("POST", path, content=body % nest, headers={"Content-Type": "application/json"})
+            assert sent.status_code in (400, 422), (path, depth)
+
+
 def damage(stack, kind, case_id):
     [(artifact, at)] = sql(stack, "SELECT id, location FROM artifacts WHERE kind = ? AND case_id = ?", kind, case_id)
     path = stack.path / "artifacts" / at[:2] / at
