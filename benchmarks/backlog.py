@@ -59,6 +59,7 @@ def main(folder: Path) -> None:
         assert (client.cohort("many").cases, client.job(training.id).status) == (IMPORTS, "running")
         print(f"ratio {busy / idle:.2f}")
 
+        client.start_training(Training(name="faces", repeats=100))  # which must not get in its way
         killed = time.perf_counter()
         for worker in stack.processes("overread_train"):
             worker.kill()

@@ -1,6 +1,6 @@
 """Cases a second through one preprocess worker and through two, on PostgreSQL, Redis and MinIO.
 
-    .ci/servers ./run python -m benchmarks.scaling
+    .ci/servers ./run python -m benchmarks.scaling [brain|vessels]
 
 The queue is filled while the workers are paused. One features worker finishes the cases. Fails below 1.7 times.
 """
@@ -20,11 +20,13 @@ from overread_client.schemas import Membership
 from tests import samples
 from tests.stacks import Home, fresh_servers, until
 
-CASES = 48
+# By modality: its files, how many warm the workers, and how many are timed.
+SETS = {"brain": ("brain/ixi_t1_2mm/t1/*", 2, 10), "vessels": ("vessels/odir_dr/0_none/*", 6, 60)}
 
 
-def main(folder: Path) -> None:
-    photos = sorted((samples.DATA / "vessels/odir_dr/0_none").glob("*.jpg"))[:CASES]
+def main(folder: Path, modality: str = "brain") -> None:
+    pattern, warming, timed = SETS[modality]
+    files = sorted(samples.DATA.glob(pattern))
     home = Home(folder, **fresh_servers(), **ONE_THREAD)
     key = home.run("keys", "create", "--role", "admin").stdout.strip()
     with ExitStack() as running, socket.create_server(("127.0.0.1", 0)) as listener:
@@ -36,10 +38,10 @@ def main(folder: Path) -> None:
             return process
 
         def rate(name: str, some: list[Path]) -> float:
-            client.create_cohort(name, "vessels")
+            client.create_cohort(name, modality)
             for worker in workers:
                 worker.send_signal(signal.SIGSTOP)
-            client.add_cases(name, [(Membership(label="a"), [photo]) for photo in some])
+            client.add_cases(name, [(Membership(label="a"), [file]) for file in some])
             for worker in workers:
                 worker.send_signal(signal.SIGCONT)
             started = time.perf_counter()
@@ -54,12 +56,12 @@ def main(folder: Path) -> None:
         for count in (1, 2):
             workers.append(start("preprocess"))
             until(lambda: sum(each.stage == "preprocess" for each in client.system().workers) == len(workers))
-            rate(f"warming {count}", photos[:6])
-            rates.append(rate(f"timed {count}", photos))
-            print(f"{count} worker(s): {rates[-1]:.2f} fundus photos a second, {rates[-1] / rates[0]:.2f}x")
+            rate(f"warming {count}", files[:warming])
+            rates.append(rate(f"timed {count}", files[:timed]))
+            print(f"{count} worker(s): {rates[-1]:.2f} cases of {modality} a second, {rates[-1] / rates[0]:.2f}x")
     assert rates[1] >= 1.7 * rates[0]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), *sys.argv[1:])

@@ -17,6 +17,8 @@ from overread_runtime.record.database import AnyRow
 from overread_runtime.record.schema import artifacts, new_ids
 from overread_runtime.stores import CHUNK_BYTES, Store
 
+UNOWNED_S = 15 * 60  # a file that has no owner after so long may be deleted
+
 _CURRENT = (artifacts.c.revision == bindparam("revision")) | (artifacts.c.kind == "upload")
 _OF_CASE = select(artifacts).where(artifacts.c.case_id == bindparam("case_id"), _CURRENT).order_by(artifacts.c.id)
 _INSERT = insert(artifacts)

@@ -81,8 +81,9 @@ class Stage:
         self._in_outage = False
         try:
             self._work()
-        except BaseException:
-            self._abandon({})
+        except SystemExit:
+            if self.stopping:  # by a second signal, and not by the handler
+                self._abandon({})
             raise
         finally:
             self._held = ()
@@ -118,7 +119,7 @@ class Stage:
                 self.watchdog.allow(None)
                 self.job = None
             tracing.note(outcome=None if outcome.next_stage else "done")
-            return partial(_advance, job, outcome)
+            return partial(_advance, job, outcome, time.time())
 
     def _ending_of(self, job: Job, error: Exception) -> _Ending:
         tracing.note(**_in_a_trace(error))
@@ -234,7 +235,10 @@ def _end(endings: Sequence[_Ending], db: Connection) -> _News:
     return news
 
 
-def _advance(job: Job, outcome: Outcome, db: Connection, news: _News) -> None:
+def _advance(job: Job, outcome: Outcome, made: float, db: Connection, news: _News) -> None:
+    if outcome.stored and time.time() - made > artifacts.UNOWNED_S / 2:  # after a long outage they may be gone
+        _hand_back(job, db, news)
+        return
     owner = {"case_id": job.case_id, "revision": job.revision} if job.case_id else {"model_id": job.model_id}
     if outcome.next_stage:
         if current := jobs.requeue(db, job, stage=outcome.next_stage, attempt=0):

@@ -1,6 +1,7 @@
 """Where artifacts' bytes live: a folder, or a bucket of MinIO or any S3 server."""
 
 import errno
+import logging
 import os
 import shutil
 import threading
@@ -163,6 +164,7 @@ class BucketStore:
         from urllib3 import PoolManager, Retry, Timeout
         from urllib3.exceptions import HTTPError
 
+        logging.getLogger("urllib3").setLevel(logging.ERROR)  # an outage is logged by whoever meets it
         parts = urlsplit(url)
         self._bucket = parts.path.strip("/") or "overread"
         if parts.scheme not in ("http", "https") or not (parts.username and parts.password):

@@ -13,7 +13,7 @@ from overread.learned import weights
 from overread_runtime import heartbeats, tracing
 from overread_runtime.backends import Backends
 from overread_runtime.queues import Queues
-from overread_runtime.record import jobs
+from overread_runtime.record import Record, jobs
 from overread_runtime.stage import BATCH_S, Handler, Stage
 from overread_runtime.watchdog import limit_memory
 
@@ -70,6 +70,17 @@ def _regularly(work: Callable[[], None]) -> None:
     threading.Thread(target=repeat, daemon=True).start()
 
 
+def _await_orphans(record: Record, name: str, lanes: Sequence[str]) -> None:
+    """Begin no long job just before that of a killed predecessor comes back. A living worker soon renews its lease."""
+    with record.read() as db:
+        unrenewed = jobs.leases(db, name, lanes)
+    deadline = time.monotonic() + jobs.LEASE_S + 2
+    while unrenewed and time.monotonic() < deadline:
+        with record.read() as db:
+            unrenewed &= jobs.leases(db, name, lanes)
+        time.sleep(0.5)  # also for its ticket to arrive
+
+
 def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     parser = argparse.ArgumentParser(description=f"Overread's {name} worker.")
     parser.add_argument("--lane", choices=["quick", "slow"], action="append", help="default: both, quick first")
@@ -80,10 +91,12 @@ def serve(name: str, make_handler: Callable[[Backends], Handler]) -> None:
     weights.keeper = backends.weights
     queues = Queues(backends.settings.redis_url)
     stage = Stage(name, make_handler(backends), backends, queues, limit_memory(backends.settings.worker_memory_mb))
-    worker = _Worker(name, arguments.lane or ("quick", "slow"), stage, queues)
+    worker = _Worker(name, lanes := arguments.lane or ("quick", "slow"), stage, queues)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, worker.stop)
     stage.watchdog.start()
     _regularly(stage.renew_leases)
     _regularly(worker.beat)
+    if name == "train":
+        _await_orphans(backends.record, name, lanes)
     worker.work(arguments.idle_exit or float("inf"))

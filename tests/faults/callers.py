@@ -19,8 +19,8 @@ from tests.cytology_samples import smear
 from tests.face_samples import jpeg, scene
 from tests.samples import clinic, encoded, portrait
 
-PATIENCE_S = 300
-_SHARES = {"row": 0.58, "face": 0.32, "smear": 0.07, "broken": 0.01, "visit": 0.02}
+PATIENCE_S = 900
+_SHARES = {"row": 0.7, "face": 0.24, "smear": 0.04, "broken": 0.01, "visit": 0.01}
 _MODELS = {"row": "table", "face": "face", "broken": "face", "visit": "face", "smear": "cytology"}
 _LOST_ANSWERS = 0.05
 

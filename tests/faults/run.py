@@ -90,29 +90,35 @@ def storm(site, asking, rng, asked, contents, cohorts, faults, longest_s):
     """Each fault strikes during a burst of readings. Gives their ids, and the models trained meanwhile."""
     over, trained = threading.Event(), []
 
+    def train(modality, name):
+        trained.append((modality, asking.train(name, modality, cohorts[modality])))
+
     def keep_training():
         for number, modality in enumerate(cycle(cohorts)):
-            trained.append((modality, asking.train(f"{modality} {number}", modality, cohorts[modality])))
+            train(modality, f"{modality} {number}")
             if over.wait(longest_s / 5):
                 return
 
     rounds = (fault for _ in range(faults) for fault in rng.sample(FAULTS, len(FAULTS)))
     sent, started = [], time.monotonic()
-    with ThreadPoolExecutor(8) as desks, ThreadPoolExecutor(8) as kiosks, ThreadPoolExecutor(1) as trainer:
-        training = trainer.submit(keep_training)
+    with ThreadPoolExecutor(8) as desks, ThreadPoolExecutor(8) as kiosks, ThreadPoolExecutor() as trainers:
+        trainings = [trainers.submit(keep_training)]
         try:
             for number, (fault, target) in enumerate(islice(rounds, faults), 1):
                 for place in range(len(sent), len(asked) * number // faults):
                     pool = kiosks if (given := asked[place]).kind == "visit" else desks
                     sent.append(pool.submit(asking.read, f"P-{place}", given, contents[given]))
                 time.sleep(rng.uniform(0, 0.3))
+                if target == "train":  # so that it has something to lose
+                    trainings.append(trainers.submit(train, "table", f"struck {number}"))
                 done = strike(site, rng, fault, target, longest_s)
                 print(f"{time.monotonic() - started:5.0f} s  {number:3}  {done}", flush=True)
                 if rng.random() < 0.75:  # or else the next fault strikes before this one is got over
                     wait([each for each, given in zip(sent, asked, strict=False) if given.kind != "visit"], 60)
         finally:
             over.set()
-        training.result()
+        for training in trainings:
+            training.result()
     return [each.result() for each in sent], trained
 
 
@@ -155,9 +161,9 @@ def main(folder, readings, faults, seed, longest_s):
         "unlike the calm run": sum(far > _ROUNDING * (kind == "row") for kind, far in distances),
         "models unlike the calm run": sum(model != models[modality] for modality, model in trained),
     }
-    [(again,)] = site.query("SELECT count(*) FROM jobs WHERE setbacks > 0")
+    again = dict(site.query("SELECT task, count(*) FROM jobs WHERE setbacks > 0 GROUP BY task"))
     print(f"{len(ids)} readings {dict(Counter(given.kind for given in asked))}, {len(trained)} models, {faults} faults")
-    print(f"{asking.repeats} calls repeated, {again} jobs lost their worker, {check_artifacts(site)} artifacts whole")
+    print(f"{asking.repeats} calls repeated, workers lost by {again}, {check_artifacts(site)} artifacts whole")
     print("largest differences:", dict(sorted(distances)))
     print(", ".join(f"{count} {what}" for what, count in wrong.items()))
     assert not any(wrong.values())

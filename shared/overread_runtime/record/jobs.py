@@ -13,7 +13,7 @@ from overread_runtime.record.deliveries import FINISHED, add_deliveries
 from overread_runtime.record.schema import cases, jobs, new_id, readings, snapshots
 from overread_runtime.record.worklist import state_of
 
-LEASE_S = 10.0
+LEASE_S = 8.0
 MAX_SETBACKS = 5
 ACTIVE = ("queued", "running")
 
@@ -122,6 +122,11 @@ def expired(db: Connection) -> Sequence[Job]:
     """The running jobs whose lease has ended, locked. One that its worker is just committing is left out."""
     over = (jobs.c.status == "running", jobs.c.due < time.time())
     return db.execute(select(jobs).where(*over).order_by(jobs.c.id).with_for_update(skip_locked=True)).all()
+
+
+def leases(db: Connection, stage: str, lanes: Sequence[str]) -> set[tuple[str, float]]:
+    running = (jobs.c.status == "running", jobs.c.stage == stage, jobs.c.lane.in_(lanes))
+    return {(job.id, job.due) for job in db.execute(select(jobs.c.id, jobs.c.due).where(*running))}
 
 
 def _measuring(snapshot_id: Any) -> Select[int]:

@@ -7,11 +7,12 @@ from itertools import islice
 from sqlalchemy import func, select
 
 from overread_gateway.erasure import ledger
+from overread_runtime.artifacts import UNOWNED_S
 from overread_runtime.backends import Backends
 from overread_runtime.record import site
 from overread_runtime.record.schema import artifacts, cases, created, erasures
 
-GRACE_S = 15 * 60  # a younger file may still get its owner
+GRACE_S = UNOWNED_S  # a younger file may still get its owner
 
 _OURS = re.compile("[0-9a-f]{32}")
 _AT_ONCE = 2000
