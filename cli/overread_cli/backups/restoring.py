@@ -37,6 +37,7 @@ _OTHER_SESSIONS = text(
     "WHERE datname = current_database() AND application_name = :name AND pid <> pg_backend_pid()"
 )
 _PATIENCE_S = 120
+_SYNCED_AT_ONCE = 200
 
 Member = tuple[str, BinaryIO, int]
 
@@ -126,15 +127,21 @@ def _keep_facts(db: Connection, facts: dict[site.Name, Any], folder: Path | None
 
 def _load_files(db: Connection, backends: Backends, backup: Reader, members: Iterator[Member], show: Show) -> None:
     store, is_fresh = backends.store, not any(_LOCATION.fullmatch(each.location) for each in backends.store.listing())
-    for done, (name, content, size) in enumerate(members):
-        if not _LOCATION.fullmatch(location := name.removeprefix("artifacts/")):
-            raise DamagedBackup("The backup holds a file that is no artifact.")
-        artifact = db.execute(select(artifacts).where(artifacts.c.location == location)).first()
-        if artifact and (is_fresh or not _is_whole(store, artifact)):
-            if not is_fresh:
-                store.purge([location])
-            store.put(location, content, size)
-        show("files", done, backup.end.files)
+    for _, some in groupby(enumerate(members), key=lambda numbered: numbered[0] // _SYNCED_AT_ONCE):
+        with store.batch():
+            for done, (name, content, size) in some:
+                _load_file(db, store, is_fresh, name, content, size)
+                show("files", done, backup.end.files)
+
+
+def _load_file(db: Connection, store: Store, is_fresh: bool, name: str, content: BinaryIO, size: int) -> None:
+    if not _LOCATION.fullmatch(location := name.removeprefix("artifacts/")):
+        raise DamagedBackup("The backup holds a file that is no artifact.")
+    artifact = db.execute(select(artifacts).where(artifacts.c.location == location)).first()
+    if artifact and (is_fresh or not _is_whole(store, artifact)):
+        if not is_fresh:
+            store.purge([location])
+        store.put(location, content, size)
 
 
 def _is_whole(store: Store, artifact: AnyRow) -> bool:

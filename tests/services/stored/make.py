@@ -6,6 +6,7 @@ From revision 4 on, the zip also holds a backup from before an erasure, and a mo
 
 import json
 import os
+import socket
 import sys
 import tempfile
 import zipfile
@@ -37,16 +38,26 @@ def fill(stack, client):
 
 
 def fill_with_custody(stack, client):
+    from overread_client.dicom import Dicom, DicomRule
+    from tests.dicom_samples import small_volume, stow
+
     row = {"age": 55, "glucose": 90, "smoker": "no"}
     client.read("labs", row, patient="P-2001", order="A-17", idempotency_key="first")
     client.read("labs", row, patient="P-2002")
-    hook = {"name": "archive", "kind": "webhook", "address": "http://127.0.0.1:9/", "paused": True}
-    stack.http("POST", "/v1/destinations", json=hook).raise_for_status()
+    with socket.create_server(("127.0.0.1", 0)) as never_called:
+        hook = {"name": "ward", "kind": "webhook", "address": f"http://127.0.0.1:{never_called.getsockname()[1]}/"}
+        stack.http("POST", "/v1/destinations", json=hook | {"events": []}).raise_for_status()
+    stack.http("POST", "/v1/keys", json={"name": "Lab", "role": "integration", "models": ["labs"]}).raise_for_status()
+    columns = {"age": {"from": "age"}, "glucose": {"loinc": ["2345-7"], "unit": "mg/dL"}}
+    stack.http("PUT", "/v1/models/labs/mapping", json={"columns": columns}).raise_for_status()
+    Dicom(client).set_rule(DicomRule(name="photos", model="faces", match={"Modality": "XC"}))
+    stow(stack, *small_volume(2)).raise_for_status()
     stack.run("export", "labs", "--out", stack.path / "labs.model")
     stack.run("import", stack.path / "labs.model", "--name", "theirs")
     stack.run("retention", "--readings", "365000")
-    with (stack.path / "backup.tar").open("w") as backup:  # through stdout, no folder of this machine is enrolled
-        assert stack.start("backup", "-", stdout=backup).wait() == 0
+    # Through stdout, so that the record remembers no folder of this machine.
+    with (stack.path / "backup.tar").open("w") as backup, stack.start("backup", "-", stdout=backup) as taking:
+        assert taking.wait() == 0
     stack.run("erase", "P-2002", "--yes")
 
 
@@ -54,7 +65,7 @@ def answers(stack, client, with_custody):
     paths = ["cohorts", "models", "readings", "jobs", "people", "models/labs/versions", "models/labs/inputs"]
     paths += [f"cohorts/{name}/cases" for name in ("labs", "faces")]
     paths += [f"readings/{reading.id}/reviews" for reading in client.readings()]
-    paths += ["erasures", "retention", "destinations"] if with_custody else []
+    paths += ["erasures", "retention", "destinations", "models/labs/mapping"] if with_custody else []
     return {path: stack.http("GET", f"/v1/{path}").raise_for_status().json() for path in paths}
 
 
