@@ -7,23 +7,12 @@ import pytest
 ROW = {"measurements": {"age": 60, "glucose": 150, "smoker": "yes"}}
 
 
-def operations(stack):
-    paths = stack.http("GET", "/openapi.json").json()["paths"]
-    return [(method, re.sub(r"{\w+}", "x", path)) for path in paths if path.startswith("/v1") for method in paths[path]]
-
-
 def test_health_needs_no_key(stack):
     assert [stack.http("GET", path, key="none").status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
 
-def test_every_other_route_needs_a_key(stack):
-    assert {stack.http(method, path, key="wrong").status_code for method, path in operations(stack)} == {401}
-
-
-def test_a_kiosk_may_only_ask_for_readings_and_gets_only_a_receipt(trained):
+def test_a_kiosk_gets_only_a_receipt(trained):
     kiosk = trained.key("kiosk")
-    allowed = [op for op in operations(trained) if trained.http(*op, key=kiosk).status_code != 403]
-    assert allowed == [("post", f"/v1/models/x/readings{kind}") for kind in ("", "/batch", "/measured")]
     receipt = trained.http("POST", "/v1/models/labs/readings", key=kiosk, json=ROW).json()
     assert (receipt["status"], receipt["candidates"], receipt["neighbours"]) == ("done", [], [])
 

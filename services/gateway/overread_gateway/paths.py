@@ -18,4 +18,5 @@ def named_in_path(scope: Scope) -> list[tuple[str, str]]:
     if not (values := scope.get("path_params")):
         return []
     pairs = pairwise(scope["route"].path_format.split("/"))
-    return [(kind, str(value)) for kind, part in pairs for name, value in values.items() if f"{{{name}}}" in part]
+    found = [(kind, str(value)) for kind, part in pairs for name, value in values.items() if f"{{{name}}}" in part]
+    return [("models" if kind == "cds-services" else kind, value) for kind, value in found]

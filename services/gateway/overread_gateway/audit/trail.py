@@ -20,7 +20,6 @@ from overread_runtime.record.schema import cohorts, model_names
 ROUTINE = {"who_am_i", "renew_sign_in", "list_modalities", "get_job", "list_jobs", "get_system"}
 
 _NAMED = {"models": model_names, "cohorts": cohorts}
-_NOT_IDS = (*_NAMED, "patients")  # even where one looks like an id
 _REFUSED = (401, 403, 429)
 _SAME_LIST_S, _MOST_LISTS = 300, 10_000
 _PATIENCE_S = 10
@@ -50,7 +49,7 @@ class Trail:
             return
         named = [*named_in_path(routed), *scope.get("named", ())]
         made = [value.decode("latin-1").rpartition("/")[2] for name, value in headers if name == b"location"]
-        ids = (*(value for kind, value in named if kind not in _NOT_IDS), *made, *about)
+        ids = (*(value for kind, value in named if kind not in _NAMED), *made, *about)
         about.clear()
         is_safe = scope.get("method", "GET") in ("GET", "HEAD") or action.startswith("preview")
         outcome: Outcome = "refused" if is_refused else "failed" if status >= 400 else "read" if is_safe else "changed"
