@@ -12,12 +12,14 @@ def invite(username: str | None) -> None:
     With no USERNAME, the link makes the first admin.
     """
     from overread_runtime.backends import open_backends
-    from overread_runtime.record import people
+    from overread_runtime.record import audit, people
     from overread_runtime.record.database import Conflict
 
     backends = open_backends()
     with backends.record.write() as db:
-        path = people.invite(db, people.find_person(db, username).id) if username else people.invite_first_admin(db)
+        person_id = people.find_person(db, username).id if username else None
+        if path := people.invite(db, person_id) if person_id else people.invite_first_admin(db):
+            audit.append(db, [audit.Entry("invite_again", "changed", [person_id or ""])])
     if path is None:
         raise Conflict("There is an admin already. Give the username of the person who needs a link.")
     running = rendezvous.published()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from fastapi import HTTPException
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,6 +17,7 @@ from overread_gateway.cds.signers import find_signer, is_signed_call
 from overread_gateway.lookups import Lookups
 from overread_gateway.problems import of_status, respond
 from overread_gateway.rates import Rates
+from overread_runtime.outages import as_outage
 from overread_runtime.record import Record
 from overread_runtime.record.keys import Caller, bearer_token
 from overread_runtime.settings import Settings
@@ -46,13 +47,13 @@ class Door:
         call = _Call(self, scope, receive, send)
         try:
             await call.admit()
-        except (HTTPException, OperationalError) as refusal:
+        except (HTTPException, SQLAlchemyError) as refusal:
             return await call.refuse(refusal)
         try:
             return await self._app(scope, call.receive, call.send)
         except Exception:
             if not call.status:  # it is answered further out
-                await self.trail.record(scope, 500)
+                await call.record_error(500)
             raise
 
 
@@ -102,7 +103,7 @@ class _Call:
             self.status = message.get("status", 101)
             try:
                 await self._begin_answer(message)
-            except (HTTPException, OperationalError) as refusal:
+            except (HTTPException, SQLAlchemyError) as refusal:
                 self._is_replaced = True
                 return await self.refuse(refusal)
         elif message.get("more_body"):
@@ -111,12 +112,14 @@ class _Call:
                 await self._door.trail.record(self._scope, self.status, calls=0)
         return await self._send(message)
 
-    async def refuse(self, why: HTTPException | OperationalError) -> None:
-        if isinstance(why, OperationalError):
-            why = HTTPException(503, "The record is not answering. Try again.", {"Retry-After": "2"})
+    async def refuse(self, why: HTTPException | SQLAlchemyError) -> None:
+        if isinstance(why, SQLAlchemyError):
+            if (outage := as_outage(why)) is None:
+                raise why
+            why = HTTPException(outage.status, str(outage), {"Retry-After": str(outage.retry_after_s)})
         else:
             why = (why.status_code == 401 and self._door.rates.charge_stranger(self._scope)) or why
-            await self._record(why.status_code)
+            await self.record_error(why.status_code)
         if self._scope["type"] == "websocket":
             return await self._send({"type": "websocket.close"})  # which refuses the handshake with 403
         answer = respond(of_status(why.status_code, why.detail), why.headers)
@@ -126,15 +129,15 @@ class _Call:
         if self.status == 401 and (too_many := self._door.rates.charge_stranger(self._scope)):
             raise too_many
         if self.status >= 400:
-            return await self._record(self.status)
+            return await self.record_error(self.status)
         await self._stay_valid()
         if not self._scope.get("audited"):
             await self._door.trail.record(self._scope, self.status, message.get("headers", ()))
         return None
 
-    async def _record(self, status: int) -> None:
+    async def record_error(self, status: int) -> None:
         """An error gives nothing away, so it leaves even if its entry cannot be written."""
-        with suppress(OperationalError):
+        with suppress(SQLAlchemyError):
             await self._door.trail.record(self._scope, status)
 
     async def _stay_valid(self) -> None:

@@ -8,7 +8,18 @@ from sqlalchemy import ColumnElement, Connection, false, or_, select, union_all
 from overread_client.audit import AuditEntry, AuditPage, AuditSearch
 from overread_runtime.record.audit import is_id, presented
 from overread_runtime.record.database import chunks
-from overread_runtime.record.schema import artifacts, audit, cases, cohorts, keys, model_names, people, readings
+from overread_runtime.record.schema import (
+    artifacts,
+    audit,
+    cases,
+    cds_callers,
+    cohorts,
+    destinations,
+    keys,
+    model_names,
+    people,
+    readings,
+)
 
 
 def search(db: Connection, asked: AuditSearch) -> AuditPage:
@@ -29,6 +40,7 @@ def _conditions(db: Connection, asked: AuditSearch) -> Iterator[ColumnElement[bo
     if asked.who:
         named = (
             select(keys.c.id).where(keys.c.name == asked.who),
+            select(cds_callers.c.id).where(cds_callers.c.name == asked.who),
             select(people.c.id).where(people.c.username == asked.who.casefold()),
         )
         ids = [*filter(is_id, [asked.who]), *db.scalars(union_all(*named))]
@@ -54,7 +66,14 @@ def _conditions(db: Connection, asked: AuditSearch) -> Iterator[ColumnElement[bo
 def _names(db: Connection, entries: list[AuditEntry]) -> dict[str, str]:
     """Those that an entry is about come first among its ids."""
     ids = list({each for entry in entries for each in (entry.key, entry.person, *entry.about[:3]) if each})
-    columns = (keys.c.name, people.c.username, model_names.c.name, cohorts.c.name)
+    columns = (
+        keys.c.name,
+        people.c.username,
+        model_names.c.name,
+        cohorts.c.name,
+        cds_callers.c.name,
+        destinations.c.name,
+    )
     return {
         its_id: name
         for some in chunks(ids)

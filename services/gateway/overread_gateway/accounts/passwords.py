@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import threading
 import unicodedata
 
 from overread.errors import WrongCall
@@ -11,13 +10,11 @@ LEAST_LENGTH = 12
 
 _COSTS = (2**15, 8, 3)  # N, r and p: 32 MiB and about 0.2 s
 _NOBODYS = "$".join(map(str, ("scrypt", *_COSTS, "00", "")))
-_at_once = threading.Semaphore(2)  # a flood of sign-ins must leave the other cores to the readings
 
 
 def _derive(password: str, salt: bytes, n: int, r: int, p: int) -> str:
     typed = unicodedata.normalize("NFKC", password).encode(errors="replace")
-    with _at_once:
-        return hashlib.scrypt(typed, salt=salt, n=n, r=r, p=p, maxmem=256 * n * r).hex()
+    return hashlib.scrypt(typed, salt=salt, n=n, r=r, p=p, maxmem=256 * n * r).hex()
 
 
 def hashed(password: str, username: str) -> str:

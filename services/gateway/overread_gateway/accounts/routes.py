@@ -6,6 +6,7 @@ from overread_client import administration as a
 from overread_gateway.access import authorize
 from overread_gateway.accounts import signing_in
 from overread_gateway.accounts.cookies import csrf_token, set_cookie
+from overread_gateway.accounts.turns import in_turns
 from overread_gateway.audit.notes import note
 from overread_gateway.context import Context, Gateway
 from overread_runtime.record.keys import digest, find_callers, revoke_key
@@ -14,9 +15,10 @@ from overread_runtime.roles import ROLES, Action
 
 router = APIRouter(tags=["accounts"])
 OWN = [authorize(Action.USE_OWN_ACCOUNT, minds_reach=True)]
+HASHING = [in_turns(2)]  # a flood of sign-ins must leave the other cores to the readings
 
 
-@router.post("/sign-in")
+@router.post("/sign-in", dependencies=HASHING)
 def sign_in(body: a.Credentials, gateway: Gateway, request: Request, response: Response) -> a.Caller:
     """The answer sets a cookie, which stands in for a key."""
     with gateway.record.read() as db:
@@ -30,7 +32,7 @@ def look_at_invitation(body: a.Token, gateway: Gateway) -> a.Invited:
     return signing_in.invited(gateway.record, body.token)
 
 
-@router.post("/welcome")
+@router.post("/welcome", dependencies=HASHING)
 def accept_invitation(body: a.Welcome, gateway: Gateway, request: Request, response: Response) -> a.Caller:
     """Choose a password with a one-time link's token, and sign in."""
     return signed_in(gateway, request, response, signing_in.welcome(gateway.record, gateway.settings, body))
@@ -57,7 +59,7 @@ def become_kiosk(gateway: Gateway, request: Request) -> a.Caller:
     return who_am_i(gateway, request)
 
 
-@router.put("/password", dependencies=OWN)
+@router.put("/password", dependencies=[*OWN, *HASHING])
 def change_password(body: a.NewPassword, gateway: Gateway, request: Request, response: Response) -> a.Caller:
     """It ends the person's other sign-ins."""
     _sign_in_id(request)

@@ -17,7 +17,7 @@ from overread_runtime.record import Record, audit
 from overread_runtime.record.schema import cohorts, model_names
 
 # Polled, and about no patient. Only their refusals are recorded.
-ROUTINE = {"who_am_i", "renew_sign_in", "list_modalities", "get_job", "list_jobs", "get_system"}
+ROUTINE = {"who_am_i", "renew_sign_in", "list_modalities", "get_job", "list_jobs", "get_system", "get_metrics"}
 
 _NAMED = {"models": model_names, "cohorts": cohorts}
 _REFUSED = (401, 403, 429)

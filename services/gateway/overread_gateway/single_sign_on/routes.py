@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 from overread_client.administration import SignInMethods
 from overread_gateway.accounts.cookies import cookie_name, is_secure
 from overread_gateway.accounts.routes import signed_in
+from overread_gateway.accounts.turns import in_turns
 from overread_gateway.context import Gateway
 from overread_gateway.problems import of_status
 from overread_gateway.single_sign_on import accounts
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 router = APIRouter(tags=["accounts"])
 
 _ATTEMPT_S = 600
-_REDIRECT: dict[str, Any] = {"response_class": RedirectResponse, "status_code": 303}
+_REDIRECT: dict[str, Any] = {"response_class": RedirectResponse, "status_code": 303, "dependencies": [in_turns(8)]}
 
 log = logging.getLogger(__name__)
 
