@@ -34,7 +34,7 @@ LEAST_ROLE = {
         get_bundle get_mapping suggest_mapping list_services call_service add_feedback list_feedback""",
     "clinician": """review_reading""",
     "trainer": """train_model make_live evaluate_model get_export create_cohort change_case remove_case cancel_job
-        put_mapping remove_mapping""",
+        put_mapping remove_mapping get_model_file import_model_file""",
 }
 PATIENT = "P-90417"
 
