@@ -31,8 +31,9 @@ LEAST_ROLE = {
         list_models get_model list_versions get_inputs get_report list_modalities list_jobs get_job
         list_cohorts get_cohort list_cases add_case add_cases add_tables get_case preview_table preview_folder
         list_revisions add_revision preview_annotations get_artifact get_picture get_thumbnail
-        get_bundle get_mapping suggest_mapping list_services call_service add_feedback list_feedback""",
-    "clinician": """review_reading""",
+        get_bundle get_mapping suggest_mapping list_services call_service add_feedback list_feedback
+        store_instances store_study list_series get_series get_dicom_results""",
+    "clinician": """review_reading route_series dismiss_series""",
     "trainer": """train_model make_live evaluate_model get_export create_cohort change_case remove_case cancel_job
         put_mapping remove_mapping get_model_file import_model_file""",
 }
@@ -119,7 +120,10 @@ def test_a_health_records_signed_token_opens_only_cds_hooks(site):
 def test_a_key_that_is_limited_to_something_else_learns_nothing(site):
     answered = answers(site, site.key("trainer", models=["other"], cohorts=["other"]), site.known)
     naming = {
-        each["operationId"] for path, its in site.document["paths"].items() for each in its.values() if "{" in path
+        each["operationId"]
+        for path, its in site.document["paths"].items()
+        for each in its.values()
+        if any(f"/{kind}/{{" in path for kind in site.known)
     }
     assert let_in(answered, 403) & naming == set()
     secrets = [PATIENT, *(each for values in site.known.values() for each in values)]

@@ -11,6 +11,7 @@ export const may = (action) => session.caller?.may.includes(action) ?? false;
 export const mayTrain = () => may("train models");
 export const mayReview = () => may("confirm or correct readings");
 export const mayAdminister = () => may("manage people, keys and queues");
+export const reachesCohort = (name) => (session.caller.cohorts ?? (session.caller.models && []))?.includes(name) ?? true;
 
 export function remember(caller) {
   Object.assign(session, { caller, expired: false });

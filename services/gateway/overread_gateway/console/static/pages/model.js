@@ -8,7 +8,7 @@ import { badge, card, dotted, heading, link, linkButton, table } from "../parts/
 import { later, note, toast } from "../parts/states.js";
 import { askToTrain } from "../parts/train.js";
 import { redraw } from "../router.js";
-import { mayTrain } from "../session.js";
+import { mayTrain, reachesCohort } from "../session.js";
 
 const FIGURES = [["accuracy", "Accuracy", figure], ["balanced_accuracy", "Balanced accuracy", figure], ["auc", "AUC", decimal], ["kappa", "Weighted kappa", decimal], ["brier", "Brier score", decimal]];
 const RATES = [["sensitivity", "Sensitivity"], ["specificity", "Specificity"], ["ppv", "PPV"], ["npv", "NPV"]];

@@ -12,6 +12,7 @@ import { redraw } from "../router.js";
 import { hasFiles, measurements, viewer } from "../viewers/viewer.js";
 
 const WAIT_S = 20;
+const SAME = 0.999999;
 
 function aboutModel(model) {
   const { accuracy, verdict } = model.validation;
@@ -24,7 +25,7 @@ function aboutModel(model) {
 
 /** Such a case is its own nearest neighbour: a row of the same name, or the same files. */
 async function wasTrainedOn({ neighbours: [nearest], source }, itsCase) {
-  if (!(nearest?.case && nearest.similarity > 0.999999)) return false;
+  if (!(nearest?.case && nearest.similarity > SAME)) return false;
   const uploads = (each) => each.artifacts.filter(({ kind }) => kind === "upload").map(({ sha256 }) => sha256).join();
   return uploads(itsCase) ? uploads(itsCase) === uploads(await get(path`/v1/cases/${nearest.case}`)) : nearest.source === source;
 }
@@ -44,10 +45,12 @@ export default async function readingPage({ name, signal }) {
   const [model, itsCase] = await Promise.all([get(path`/v1/models/${reading.model}`), get(path`/v1/cases/${reading.case}`)]);
   const evidence = isAnswer(reading) ? get(`${address}/evidence`) : null;
   const isKnown = await wasTrainedOn(reading, itsCase);
+  const [nearest] = reading.neighbours;
   const isRow = model.columns !== null;
   const values = Object.keys(itsCase.measurements).length > 0 && measurements(itsCase, isRow && !evidence);
   return [
     title,
+    !nearest?.case && nearest?.similarity > SAME && note("warn", "The model was trained on a case just like this one. If it is the same, the answer says little."),
     isKnown && note("warn", "The model was trained on this case, so its answer says little about how it does on new ones."),
     itsCase.revision !== reading.revision && note("warn", "The case's annotations have been changed since this reading. The picture shows the latest."),
     !isAnswer(reading) && noAnswer(reading),

@@ -7,7 +7,7 @@ import { action, field, form, input, select, submit, tick } from "../parts/forms
 import { card, link } from "../parts/layout.js";
 import { toast } from "../parts/states.js";
 import { go } from "../router.js";
-import { mayReview } from "../session.js";
+import { mayReview, reachesCohort } from "../session.js";
 import { OPEN, isAnswer } from "./states.js";
 
 const ANOTHER = "\0another";
@@ -50,7 +50,7 @@ export function reviewCard(reading, model, onReviewed) {
       place.focus({ preventScroll: true });
     };
     return fill(place, h("p.on-paper", "Not reviewed yet."), form(() => send(label.value === ANOTHER ? other.value : label.value),
-      h("div.fields", field("Confirmed finding", label), otherField, field("Note", note)), reading.status === "done" && join,
+      h("div.fields", field("Confirmed finding", label), otherField, field("Note", note)), reading.status === "done" && reachesCohort(model.cohort) && join,
       h("div.actions", save, action("Dismiss", () => send(null), "plain"))));
   }
 
