@@ -9,16 +9,18 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
+from sqlalchemy import text
 
 from overread_client import Client, GatewayError
+from overread_gateway.lookups import Lookups
 from overread_gateway.rates import Rates
 from overread_gateway.together import Together
 from overread_runtime.rates import Refusals
 from overread_runtime.record import Record, schema
-from overread_runtime.record.keys import Caller
+from overread_runtime.record.keys import Caller, create_key, revoke_key
 from overread_runtime.settings import Settings
 from tests.people import browserlike
-from tests.stacks import fresh_servers
+from tests.stacks import fresh_database, fresh_servers
 
 ROW = {"age": 60, "glucose": 150, "smoker": "yes"}
 
@@ -152,6 +154,21 @@ def test_strangers_are_limited_by_their_address_behind_an_ingress_and_keys_are_n
         assert 429 in statuses(caller, "2001:db8::2", 20)
         assert statuses(caller, "192.0.2.7", 1) == [404]
     assert embedded.http("GET", "/v1/models", headers={"X-Forwarded-For": "2001:db8::1"}).status_code == 200
+
+
+def test_look_ups_outlast_their_connection_and_see_a_revocation_at_once():
+    record = Record(fresh_database())
+    lookups = Lookups(record)
+    with record.write() as db:
+        key = create_key(db, "kiosk")
+    caller = asyncio.run(lookups.find(key))
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with record.write() as db:
+        db.execute(text(f"SELECT pg_terminate_backend(pid, 5000) {others}"))
+        revoke_key(db, caller.id)
+    assert (caller.is_valid, asyncio.run(lookups.find(key)).is_valid) == (True, False)
+    lookups.close()
+    record.close()
 
 
 def test_a_flood_of_refusals_is_counted_rather_than_listed():

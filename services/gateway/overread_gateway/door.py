@@ -43,6 +43,7 @@ class Door:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
+            self.lookups.close()
             return await self.rates.close()
         call = _Call(self, scope, receive, send)
         try:

@@ -4,6 +4,9 @@ import asyncio
 import sqlite3
 from contextlib import suppress
 
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
 from overread_gateway.together import Together
 from overread_runtime.record import Record
 from overread_runtime.record.keys import CALLERS, Caller, as_caller, digest, find_callers
@@ -14,6 +17,7 @@ _BY_DIGEST = f"{CALLERS} = ?"
 class Lookups:
     def __init__(self, record: Record) -> None:
         self._record, self._shared = record, Together(self._find_all)
+        self._line: Connection | None = None
         self._this_turn: dict[str, Caller | None] = {}
         # A reader of SQLite's log does not wait for writers, so it may run on the event loop. It never sleeps there.
         self._file = (
@@ -35,6 +39,16 @@ class Lookups:
                 return caller
         return (await self._shared.do(key)).get(key)
 
+    def close(self) -> None:
+        for connection in filter(None, (self._file, self._line)):
+            connection.close()
+
     def _find_all(self, keys: list[str]) -> dict[str, Caller]:
-        with self._record.read() as db:
-            return find_callers(db, set(keys))
+        """A connection of its own, outside any transaction, needs one round trip where the pool's need four."""
+        if self._line:
+            with suppress(SQLAlchemyError):  # as after a restart of the database
+                return find_callers(self._line, set(keys))
+            self._line.close()
+            self._line = None
+        self._line = self._record.read().execution_options(isolation_level="AUTOCOMMIT")
+        return find_callers(self._line, set(keys))
