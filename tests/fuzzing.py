@@ -33,5 +33,13 @@ def before_call(context, case, kwargs):
 
     if isinstance(case.body, dict | list):
         case.body = each_text(chosen, case.body)
+    if case.media_type == "multipart/related":
+        case.headers["Content-Type"] = 'multipart/related; type="application/dicom"; boundary=cut'
     for kind, name in re.findall(r"([\w-]+)/{(\w+)}", case.operation.path):
         case.path_parameters[name] = chosen(kind, str(case.path_parameters[name]))
+
+
+@schemathesis.serializer("multipart/related")
+def as_dicom_part(context, value):
+    content = value if isinstance(value, bytes) else getattr(value, "data", ascii(value).encode())
+    return b"--cut\r\nContent-Type: application/dicom\r\n\r\n" + bytes(128) + b"DICM" + content + b"\r\n--cut--\r\n"
