@@ -40,8 +40,9 @@ class Lookups:
         return (await self._shared.do(key)).get(key)
 
     def close(self) -> None:
-        for connection in filter(None, (self._file, self._line)):
-            connection.close()
+        for connection in (self._file, self._line):
+            if connection:
+                connection.close()
 
     def _find_all(self, keys: list[str]) -> dict[str, Caller]:
         """A connection of its own, outside any transaction, needs one round trip where the pool's need four."""

@@ -85,6 +85,6 @@ export default async function modelPage({ name, signal }) {
       dotted(`Version ${model.version}`, modalityName(model.modality), link(path`/cohorts/${model.cohort}`, count(model.cases, "confirmed case"))),
       mayTrain() && action("Train again", async () => askToTrain(await get(path`/v1/cohorts/${model.cohort}`), model.name)),
       model.live && !model.withdrawn ? linkButton(path`/new?model=${model.name}`, "Read a case", "primary") : liveButton(model, live, "primary")),
-    h("div.stack", verdict(model), !model.withdrawn && use(model), compare(versions, live), classes(model), grades(model), !model.withdrawn && !model.imported && report(model, signal)),
+    h("div.stack", verdict(model), !model.withdrawn && use(model), compare(versions, live), classes(model), grades(model), !model.withdrawn && !model.imported && (model.columns || reachesCohort(model.cohort)) && report(model, signal)),
   ];
 }
