@@ -365,6 +365,8 @@ def test_stow_tells_what_became_of_each_part(embedded):
         sent = (embedded.http("POST", "/v1/dicomweb/studies", headers=STOW, content=body) for body in bodies)
         assert [each.status_code for each in sent] == [200, 400, 400, 400, 400]
         assert embedded.http("POST", "/v1/dicomweb/studies", files={"file": encoded(good)}).status_code == 415
+        alone = {"Content-Type": "application/dicom"}
+        assert embedded.http("POST", "/v1/dicomweb/studies", headers=alone, content=encoded(good)).status_code == 200
         assert site.settled(good)["instances"] == 1
 
 

@@ -31,6 +31,7 @@ OUT_OF_RESOURCES, DOES_NOT_MATCH, CANNOT_UNDERSTAND, WRONG_SYNTAX = 0xA700, 0xA9
 _YEARS_IN = {"": 1.0, "Y": 1.0, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 _EYES = {"L": "left", "R": "right"}
 _LONGEST = 1024
+_UID = re.compile(r"[\w.\-]{1,64}", re.ASCII)  # some de-identifiers put letters in
 
 # They would complain of each fault of each scanner, and quote patients' names.
 for _library in ("pydicom", "highdicom"):
@@ -65,7 +66,7 @@ def admit(content: bytes) -> Dataset:
     if is_cut_off:
         raise Refused(CANNOT_UNDERSTAND, "Its pixels are cut off.", header)
     for name in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID"):
-        if not 0 < len(text(header, name)) <= 64:
+        if not _UID.fullmatch(text(header, name)):
             raise Refused(DOES_NOT_MATCH, f"It has no valid {name}.", header)
     return header
 

@@ -23,6 +23,7 @@ router = APIRouter(tags=["dicom"])
 VIEW, REVIEW = ([authorize(action, minds_reach=True)] for action in (Action.VIEW_READINGS, Action.REVIEW))
 
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
+_SENT_AS = ("multipart/related", "application/dicom", "application/octet-stream")
 _LISTED: dict[str, Any] = {"content": {"application/dicom+json": {}, "application/dicom+xml": {}}}
 _STOW: dict[str, Any] = {
     "dependencies": [authorize(action, minds_reach=True) for action in (Action.REQUEST_READINGS, Action.ADD_CASES)],
@@ -32,7 +33,7 @@ _STOW: dict[str, Any] = {
         202: {"description": "Some are stored.", **_LISTED},
         409: {"description": "None is stored.", **_LISTED},
     },
-    "openapi_extra": {"requestBody": {"required": True, "content": {"multipart/related": _BINARY}}},
+    "openapi_extra": {"requestBody": {"required": True, "content": dict.fromkeys(_SENT_AS, _BINARY)}},
 }
 Filter = Annotated[str | None, Query(max_length=1024)]
 
@@ -130,9 +131,7 @@ def _reached(caller: Caller) -> Select[*tuple[Any, ...]]:
 def _find(db: Connection, caller: Caller, series_id: str) -> AnyRow:
     if found := db.execute(_reached(caller).where(series.c.id == series_id)).first():
         return found
-    if db.scalar(select(series.c.id).where(series.c.id == series_id)):
-        raise caller.beyond("this series")
-    raise NotFound(f"There is no series {series_id}.")
+    raise caller.beyond("this series") if caller.is_limited else NotFound(f"There is no series {series_id}.")
 
 
 def _present(db: Connection, request: Request, caller: Caller, rows: Sequence[AnyRow]) -> list[d.Series]:

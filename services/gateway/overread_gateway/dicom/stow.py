@@ -16,6 +16,7 @@ from overread_gateway.dicom.receiving import MAX_INSTANCES, Transfer
 from overread_runtime.record.keys import Caller
 
 _JSON, _XML = "application/dicom+json", "application/dicom+xml"
+_ONE_FILE = (b"application/dicom", b"application/octet-stream")
 _MAX_PREAMBLE_BYTES = 2**16
 
 
@@ -55,9 +56,13 @@ async def store_parts(gateway: Context, request: Request, caller: Caller, study:
 async def _parts(request: Request) -> AsyncIterator[bytes]:
     """One at a time, so that memory holds no more than an instance."""
     kind, options = parse_options_header(request.headers.get("content-type", ""))
+    if kind.lower() in _ONE_FILE:
+        yield await request.body()
+        return
     inner = options.get(b"type", b"application/dicom").lower()
     if kind.lower() != b"multipart/related" or inner != b"application/dicom" or not options.get(b"boundary"):
-        raise HTTPException(415, 'Send multipart/related; type="application/dicom", with a boundary.')
+        remedy = 'Send multipart/related; type="application/dicom" with a boundary, or one file as application/dicom.'
+        raise HTTPException(415, remedy)
     part, whole, ended = bytearray(), list[bytes](), list[bool]()
 
     def grow(data: bytes, start: int, end: int) -> None:
