@@ -2,9 +2,12 @@
 
     .ci/servers ./run python -m benchmarks.scaling [brain|vessels]
 
-The queue is filled while the workers are paused. One features worker finishes the cases. Fails below 1.7 times.
+Each worker has a core, and the queue is filled while they are paused. One features worker finishes the cases. On two
+cores, it and the stores take their time from the second worker. Fails below 1.7 times.
 """
 
+import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -21,7 +24,7 @@ from tests import samples
 from tests.stacks import Home, fresh_servers, until
 
 # By modality: its files, how many warm the workers, and how many are timed.
-SETS = {"brain": ("brain/ixi_t1_2mm/t1/*", 2, 10), "vessels": ("vessels/odir_dr/0_none/*", 6, 60)}
+SETS = {"brain": ("brain/ixi_t1_2mm/t1/*", 4, 16), "vessels": ("vessels/odir_dr/0_none/*", 6, 60)}
 
 
 def main(folder: Path, modality: str = "brain") -> None:
@@ -31,8 +34,9 @@ def main(folder: Path, modality: str = "brain") -> None:
     key = home.run("keys", "create", "--role", "admin").stdout.strip()
     with ExitStack() as running, socket.create_server(("127.0.0.1", 0)) as listener:
 
-        def start(service: str, *arguments: str) -> subprocess.Popen:
-            command = [sys.executable, "-m", f"overread_{service}", *arguments]
+        def start(service: str, *arguments: str, core: int | None = None) -> subprocess.Popen:
+            pinned = [] if core is None else [shutil.which("taskset"), "--cpu-list", str(core)]
+            command = [*pinned, sys.executable, "-m", f"overread_{service}", *arguments]
             process = running.enter_context(subprocess.Popen(command, env=home.env, pass_fds=[listener.fileno()]))
             running.callback(process.kill)
             return process
@@ -54,7 +58,7 @@ def main(folder: Path, modality: str = "brain") -> None:
         client = running.enter_context(Client(f"http://127.0.0.1:{listener.getsockname()[1]}", key))
         workers, rates = [], []
         for count in (1, 2):
-            workers.append(start("preprocess"))
+            workers.append(start("preprocess", core=sorted(os.sched_getaffinity(0))[count - 1]))
             until(lambda: sum(each.stage == "preprocess" for each in client.system().workers) == len(workers))
             rate(f"warming {count}", files[:warming])
             rates.append(rate(f"timed {count}", files[:timed]))

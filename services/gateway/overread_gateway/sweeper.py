@@ -57,10 +57,10 @@ class Sweeper:
     def _end_leases(self) -> None:
         with self._record.write() as db:
             ended = [(job, jobs.set_back(db, job, "worker-died", _DIED)) for job in jobs.expired(db)]
-        self._queues.send((jobs.ticket_of(job) for job, goes_on in ended if goes_on), first=True)
-        for job, goes_on in ended:
+        self._queues.send((ticket for _, ticket in ended if ticket), first=True)
+        for job, ticket in ended:
             log.warning("Job %s lost its %s worker.", job.id, job.stage)
-            if job.reading_id and not goes_on:
+            if job.reading_id and not ticket:
                 self._queues.announce(job.reading_id)
 
     def _refill(self, stage: str, lane: str, before: float) -> None:

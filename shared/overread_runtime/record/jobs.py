@@ -79,13 +79,17 @@ def requeue(db: Connection, job: Job, **values: Any) -> bool:
     return amend(db, job, **{"status": "queued", "due": time.time(), **values})
 
 
-def set_back(db: Connection, job: Job, code: str, cause: str, tries: int = MAX_SETBACKS) -> bool:
-    """Count an attempt that broke off, perhaps for its input, and queue the job again. False if it ends instead."""
+def set_back(db: Connection, job: Job, code: str, cause: str, tries: int = MAX_SETBACKS) -> Ticket | None:
+    """Count an attempt that broke off, perhaps for its input, and queue the job again. None if it ends instead.
+
+    After a second, a case leaves the quick lane, where it would hold up those that people wait for.
+    """
     if (setbacks := job.setbacks + 1) < tries:
-        return requeue(db, job, setbacks=setbacks)
+        lane = "slow" if job.case_id and setbacks > 1 else job.lane
+        return Ticket(job.id, job.stage, lane) if requeue(db, job, setbacks=setbacks, lane=lane) else None
     detail = f"The {job.stage} step {cause}. It was tried {setbacks} times. The log tells more under job {job.id}."
     finish(db, job, "failed", Problem.of(code, detail, 500))
-    return False
+    return None
 
 
 def finish(db: Connection, job: Job, status: str, problem: Problem | None = None) -> bool:
