@@ -135,6 +135,20 @@ def test_an_import_rides_out_a_full_queue(stack, client, tmp_path):
     assert stack.json("train", "notes", tmp_path, "--name", "many", "--classifier", "lda")[0]["cases"] == 110
 
 
+def test_a_batch_of_cases_is_taken_whole_or_not_at_all(stack, client):
+    client.create_cohort("whole", "notes")
+    one, two = (Membership(label="a", key="1"), [GOOD, note("aa")]), (Membership(label="b", key="2"), [note("b")])
+    [first] = client.add_cases("whole", [one])
+    for wrong, cause in (([two, two], "same key"), ([two, (one[0], [GOOD])], "with other files")):
+        with pytest.raises(GatewayError, match=cause):
+            client.add_cases("whole", wrong)
+    short = {"data": {"cases": '[{"label": "a", "files": 2}]'}, "files": {"file": ("a.note", b"a")}}
+    assert "take 2 files" in stack.http("POST", "/v1/cohorts/whole/cases/batch", **short).json()["detail"]
+    assert client.cohort("whole").cases == 1
+    second, again = client.add_cases("whole", [two, one])
+    assert (second.label, again.id, len(again.artifacts)) == ("b", first.id, 2)
+
+
 def test_measure_outlives_a_file_that_crashes_it(stack, client, tmp_path):
     for number, word in enumerate(["a", "b", "crash", "a", "bug", "b"]):
         (tmp_path / f"{number}.note").write_bytes(note(word).read())
