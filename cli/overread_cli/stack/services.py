@@ -16,7 +16,8 @@ from overread_cli.stack.processes import ONE_THREAD, Child, cores, python, stop
 
 _IDLE_EXIT_S = 300
 # What is worth another process's start: many jobs, or a few that take long.
-_JOBS_PER_WORKER, _BEHIND_S = 64, 1.5
+_JOBS_PER_WORKER, _BEHIND_S = {"preprocess-slow": 12}, 1.5
+_CHEAP_JOBS_PER_WORKER = 64
 # A worker whose predecessor has a job will soon have one too.
 _FED_BY = {"features": "preprocess"}
 
@@ -82,7 +83,9 @@ class Services:
             self._behind_since.pop(queue, None)
             return 0
         behind_s = time.monotonic() - self._behind_since.setdefault(queue, time.monotonic())
-        return backlog + 1 if behind_s > _BEHIND_S else -(-backlog // _JOBS_PER_WORKER)
+        return (
+            backlog + 1 if behind_s > _BEHIND_S else -(-backlog // _JOBS_PER_WORKER.get(queue, _CHEAP_JOBS_PER_WORKER))
+        )
 
     def _backlogs(self, queues: Collection[str]) -> dict[str, int] | None:
         """None while Redis does not answer."""
