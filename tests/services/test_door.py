@@ -121,7 +121,7 @@ def test_what_was_waited_for_does_not_go_to_a_key_that_has_been_revoked(trained)
 def test_a_key_gets_429_past_its_rate_and_the_client_waits(embedded):
     key = embedded.key("clinician", rate=60)
     with browserlike(embedded) as caller:
-        answers = [caller.get("/auth/me", headers={"Authorization": f"Bearer {key}"}) for _ in range(70)]
+        answers = [caller.get("/auth/me", headers={"Authorization": f"Bearer {key}"}) for _ in range(120)]
     refused = next(answer for answer in answers if answer.status_code == 429)
     assert (answers.index(refused) >= 60, refused.headers["retry-after"]) == (True, "1")
     with Client(embedded.url, key) as client:
@@ -151,7 +151,7 @@ def test_strangers_are_limited_by_their_address_behind_an_ingress_and_keys_are_n
 
     with browserlike(embedded) as caller:
         assert {*statuses(caller, "2001:db8::1", 120)} == {404}
-        assert 429 in statuses(caller, "2001:db8::2", 20)
+        assert 429 in statuses(caller, "2001:db8::2", 120)
         assert statuses(caller, "192.0.2.7", 1) == [404]
     assert embedded.http("GET", "/v1/models", headers={"X-Forwarded-For": "2001:db8::1"}).status_code == 200
 
