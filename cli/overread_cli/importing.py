@@ -154,7 +154,8 @@ def _is_alike(known: StoredCase, case: Case) -> bool:
 
 def _membership(key: str, case: Case) -> Membership:
     """Unchecked: the gateway names what is wrong with it."""
-    about = {name: getattr(case, name) for name in _ABOUT} | {"attributes": dict(case.attributes)}
+    about = {name: getattr(case, name) for name in _ABOUT}
+    about["attributes"] = dict(case.attributes)
     return Membership.model_construct(key=key, **about)
 
 
