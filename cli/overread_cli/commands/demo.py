@@ -18,7 +18,7 @@ from overread.results import NOTICE
 from overread_cli import arguments
 from overread_cli.commands.train import train_on
 from overread_cli.connection import Connection
-from overread_cli.console import way_in
+from overread_cli.console import first_invitation, way_in
 from overread_cli.importing import Imported, Inputs
 from overread_cli.output import describe_model, describe_reading, progress, say
 from overread_cli.reading import read_paths
@@ -53,7 +53,7 @@ def demo(port: int | None, then_exit: bool) -> None:
         if then_exit:
             say(f"Without --exit, the console stays open at {gateway.url}/")
         else:
-            words, link = way_in(gateway.url)
+            words, link = way_in(gateway.url, first_invitation())
             say(f"\n{words} {link}\nPress Ctrl-C to stop.")
             if sys.stdout.isatty() and _has_desktop():
                 webbrowser.open(link)

@@ -14,7 +14,7 @@ def up(port: int, host: str) -> None:
     """Run all services on 127.0.0.1, until Ctrl-C."""
     from overread_cli.stack.supervisor import supervise
 
-    def announce(url: str) -> None:
-        say(f"Overread is ready at {url} with its data in {home()}\n{' '.join(way_in(url))}")
+    def announce(url: str, invitation: str | None) -> None:
+        say(f"Overread is ready at {url} with its data in {home()}\n{' '.join(way_in(url, invitation))}")
 
     supervise(port, on_ready=announce, host=host)

@@ -11,8 +11,10 @@ from pathlib import Path
 from socketserver import BaseRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
-from fakeredis import FakeRedisConnection, FakeServer
-from fakeredis._clients._tcp_server import encode_reply
+sys.modules["numpy"] = None  # type: ignore[assignment]  # fakeredis would load it for vector sets
+
+from fakeredis import FakeRedisConnection, FakeServer  # noqa: E402
+from fakeredis._clients._tcp_server import encode_reply  # noqa: E402
 
 _CLOSED = object()
 _data = FakeServer()

@@ -14,12 +14,10 @@ from pathlib import Path
 from overread.errors import OverreadError, WrongCall
 from overread.home import home
 from overread_cli.stack import rendezvous
+from overread_cli.stack.opening import open_home
 from overread_cli.stack.services import Services
 from overread_client.trust import LOOPBACK, pinned
-from overread_runtime import tls
-from overread_runtime.backends import open_backends
 from overread_runtime.logs import start_logging
-from overread_runtime.record.keys import replace_key
 
 _TICK_S, _RESTING_TICK_S = 0.05, 0.2  # while somebody waits for a start or a stop, and otherwise
 _ALWAYS = ("preprocess-quick", "features-quick", "capture")
@@ -29,7 +27,7 @@ def supervise(
     port: int,
     temporary: bool = False,
     expected: Collection[str] = (),
-    on_ready: Callable[[str], None] | None = None,
+    on_ready: Callable[[str, str | None], None] | None = None,
     host: str = "127.0.0.1",
 ) -> None:
     """Run until a signal or, if `temporary`, until no client is left. `expected` queues get a worker at once."""
@@ -41,17 +39,12 @@ def supervise(
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda number, _: signalled.append(number))
-        backends = open_backends()
-        if certificate := backends.settings.tls_cert:
-            tls.Identity(backends.settings)  # says now what is wrong with it
-        elif host not in LOOPBACK:
+        key, certificate, invitation = open_home(invite=on_ready is not None)
+        if not certificate and host not in LOOPBACK:
             raise WrongCall(f"Other machines can reach {host}, so it needs OVERREAD_TLS_CERT and OVERREAD_TLS_KEY.")
         listener = held.enter_context(_listen(host, port))
         here = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         url = f"{'https' if certificate else 'http'}://{here}:{listener.getsockname()[1]}"
-        with backends.record.write() as db:
-            key = replace_key(db, "admin", rendezvous.LOCAL_KEY)
-        backends.record.close()
         short = None if len(tempfile.gettempdir()) < 60 else "/tmp"  # a socket's path has about 100 bytes
         sockets = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="overread-", dir=short)))
         stack = Services(listener, url, sockets, () if temporary else _ALWAYS, expected)
@@ -63,7 +56,7 @@ def supervise(
             if temporary and (broken := stack.broken()):  # nobody watches its log, so a command would wait forever
                 raise OverreadError(f"The {broken[0]} process keeps failing. See {home() / rendezvous.LOG}.")
             if on_ready and _is_ready(url, certificate):
-                on_ready(url)
+                on_ready(url, invitation)
                 on_ready = None
             # Holding this lock keeps a new client from joining a stack that is stopping.
             if temporary and (alone := rendezvous.lock(rendezvous.CLIENTS, fcntl.LOCK_EX | fcntl.LOCK_NB)):

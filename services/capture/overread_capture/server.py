@@ -1,115 +1,72 @@
 """The gRPC server: a booth for each stream, behind the gateway's keys."""
 
-import logging
-import math
 import signal
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 
-import cv2
 import grpc
 from grpc_health.v1.health import HealthServicer
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
 
-from overread.cases import File
-from overread.errors import OverreadError, WrongCall
 from overread_capture.access import Caller, Unauthorized
-from overread_capture.booth import Booth, Responses
-from overread_capture.frames import Frame
-from overread_capture.inbox import Inbox
-from overread_capture.judging import warm_up
-from overread_capture.outbox import Outbox, as_message
-from overread_capture.visits import GONE_S
 from overread_runtime import tls, tracing
 from overread_runtime.kiosks import SERVER_OPTIONS
 from overread_runtime.record import Record
+from overread_runtime.record.schema import cohorts
 from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
 from overread_runtime.stubs.capture_pb2_grpc import CaptureServicer, add_CaptureServicer_to_server
 
 MOST_STREAMS = 64
-_TICK_S = 0.25
-_PATIENCE_S = 3600
-
-log = logging.getLogger(__name__)
+_LOOK_S = 1.0
 
 
 class Capture(CaptureServicer):
     def __init__(self, record: Record, settings: Settings) -> None:
         self._record, self._settings = record, settings
 
-    def Watch(self, request_iterator: Iterator[pb.Request], context: grpc.ServicerContext) -> Responses:
+    def Watch(self, request_iterator: Iterator[pb.Request], context: grpc.ServicerContext) -> Iterator[pb.Response]:
         try:
             authorization = str(dict(context.invocation_metadata()).get("authorization", ""))
             caller = Caller(self._record, self._settings, authorization)
-            yield from self._converse(caller, Inbox(request_iterator), context)
+            yield from _warmed_up()(caller, request_iterator, context)
         except Unauthorized as error:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
 
-    def _converse(self, caller: Caller, inbox: Inbox, context: grpc.ServicerContext) -> Responses:
-        def delivered(outcome: pb.Delivered) -> None:
-            if outcome.HasField("problem"):
-                log.warning("The photos of visit %s were not delivered: %s", outcome.visit, outcome.problem.type)
-            inbox.put(pb.Response(delivered=outcome))
 
-        outbox = Outbox(caller.id, caller, delivered, _PATIENCE_S)
-        booth, heard = Booth(outbox.send), time.monotonic()
-        try:
-            outbox.resume()
-            while inbox.is_open:
-                item = inbox.take(_TICK_S)
-                caller.stay_valid(is_idle=item is None)
-                if time.monotonic() - heard > GONE_S:
-                    yield from list(booth.pause())
-                if isinstance(item, pb.Request):
-                    yield from list(_carry_out(item, booth, caller))
-                    heard = time.monotonic()
-                elif item:
-                    yield item
-            yield from list(booth.close())
-            while context.is_active() and (outbox.pending or inbox.is_open):
-                if isinstance(item := inbox.take(_TICK_S), pb.Response):
-                    caller.stay_valid()
-                    yield item
-        finally:
-            inbox.close()
-            # A kiosk that is cut off in mid-visit loses no photo, unless it has asked to discard them.
-            unheard = iter(lambda: inbox.take(0), None)
-            discard = any(isinstance(item, pb.Request) and item.end.discard for item in unheard)
-            list(booth.obey(pb.Request(end=pb.End(discard=discard))))
+@cache
+def _warmed_up() -> Callable[[Caller, Iterator[pb.Request], grpc.ServicerContext], Iterator[pb.Response]]:
+    """Seeing faces takes 100 MB and half a second to set up, which a site without them need not pay."""
+    import cv2
+
+    from overread_capture.conversation import converse
+    from overread_capture.judging import warm_up
+
+    cv2.setNumThreads(1)  # each kiosk has a thread of its own
+    warm_up()
+    return converse
 
 
-def _carry_out(request: pb.Request, booth: Booth, caller: Caller) -> Responses:
-    try:
-        if request.HasField("frame"):
-            yield from booth.see(_decoded(request.frame))
-            return
-        if request.HasField("begin"):
-            yield from booth.close()  # the next patient is there, even if their visit is refused
-        caller.check(request)
-        yield from booth.obey(request)
-    except OverreadError as error:
-        if request.HasField("frame"):
-            yield pb.Response(answer=pb.Answer(frame=request.frame.number, advice=pb.UNREADABLE))
-        yield pb.Response(problem=as_message(error.problem))
-
-
-def _decoded(frame: pb.Frame) -> Frame:
-    if not math.isfinite(frame.time_s):
-        raise WrongCall("A frame's time_s must be finite.")
-    return Frame.of_file(frame.number, frame.time_s, File(f"frame {frame.number}", frame.image), frame.still)
+def _has_faces(record: Record) -> bool:
+    with suppress(SQLAlchemyError), record.read() as db:
+        return db.scalar(select(cohorts.c.id).where(cohorts.c.modality == "face").limit(1)) is not None
+    return False
 
 
 def serve() -> None:
     tracing.start("capture")
     settings = Settings()
-    cv2.setNumThreads(1)  # each kiosk has a thread of its own
-    warm_up()
+    record = Record(settings.database_url)
     server = grpc.server(ThreadPoolExecutor(MOST_STREAMS), options=SERVER_OPTIONS, maximum_concurrent_rpcs=MOST_STREAMS)
-    add_CaptureServicer_to_server(Capture(Record(settings.database_url), settings), server)
+    add_CaptureServicer_to_server(Capture(record, settings), server)
     add_HealthServicer_to_server(HealthServicer(), server)
     tls.listen(server, settings.capture_address, settings)
     server.start()
     signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=0.5))
-    server.wait_for_termination()
+    while server.wait_for_termination(_LOOK_S):  # true while it runs
+        if not _warmed_up.cache_info().currsize and _has_faces(record):
+            _warmed_up()
