@@ -144,7 +144,9 @@ class Through:
 def test_a_kept_photo_outlives_an_outage(clinic, line, tmp_path, monkeypatch, patience_s):
     monkeypatch.setenv("OVERREAD_HOME", str(tmp_path))
     outcomes, gateway, line.cut = queue.Queue(), Through(line, clinic.keys["clinician"]), True
-    parcel = Parcel(visit="v", model="kiosk", cohort="", label="", patient=tmp_path.name, attributes={}, photos=[FACE])
+    parcel = Parcel(
+        visit=tmp_path.name, model="kiosk", cohort="", label="", patient=tmp_path.name, attributes={}, photos=[FACE]
+    )
     Outbox("a", gateway, outcomes.put, patience_s).send(parcel)
     time.sleep(0.3) if patience_s else None
     assert patience_s or outcomes.get(timeout=30).problem.status == 503
