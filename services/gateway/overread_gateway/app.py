@@ -13,7 +13,7 @@ from overread_gateway.accounts import routes as accounts
 from overread_gateway.admin import keys, people, system
 from overread_gateway.annotations import routes as annotations
 from overread_gateway.audit import routes as audit
-from overread_gateway.audit.keeping import Keeper
+from overread_gateway.audit.keeping import Upkeep
 from overread_gateway.cds import callers
 from overread_gateway.cds import routes as cds
 from overread_gateway.cohorts import routes as cohorts
@@ -34,7 +34,7 @@ from overread_gateway.previews import routes as previews
 from overread_gateway.readings import routes as readings
 from overread_gateway.readings.shortcut import Shortcut
 from overread_gateway.single_sign_on import routes as single_sign_on
-from overread_gateway.sweeper import sweep_forever
+from overread_gateway.sweeper import Sweeper
 from overread_gateway.worklist import routes as worklist
 from overread_runtime import tracing
 from overread_runtime.heap import settle_heap
@@ -47,11 +47,11 @@ def create_app() -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         context.keeper.start()
         loops = (
-            sweep_forever(context.record, context.queues),
+            Sweeper(context.record, context.queues).serve(),
             health.watch_forever(app.state.checkup),
             context.waiters.listen(),
             context.rows.serve(),
-            Keeper(context.record, context.trail).serve(),
+            Upkeep(context.record, context.trail).serve(),
             Courier(context).serve(),
             app.state.station.serve(),
         )
@@ -61,6 +61,7 @@ def create_app() -> FastAPI:
         context.keeper.stop()
         for task in tasks:
             task.cancel()
+        await asyncio.wait(tasks)  # for their last words
         tracing.flush()
 
     app = FastAPI(

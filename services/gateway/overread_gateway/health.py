@@ -1,11 +1,11 @@
 """Liveness and readiness."""
 
-import asyncio
 import logging
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 
+from overread_gateway.chores import regularly
 from overread_runtime.checkup import Checkup
 
 _WATCH_S = 5
@@ -40,10 +40,13 @@ def ready(
 async def watch_forever(checkup: Checkup) -> None:
     """Keep the checkup's clock true while nobody asks, and log what changes."""
     known: set[str] = set()
-    while True:
-        await asyncio.sleep(_WATCH_S)
-        system = await asyncio.to_thread(checkup, vital=True)
+
+    def look() -> None:
+        nonlocal known
+        system = checkup(vital=True)
         faulty = {name for name, up in system.services.items() if not up} | {q.name for q in system.queues if q.stalled}
         if faulty != known:
             log.warning("%s", " ".join(system.problems) or "All services and workers are back.")
         known = faulty
+
+    await regularly(_WATCH_S, "A checkup", look)

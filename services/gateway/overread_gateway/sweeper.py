@@ -1,13 +1,12 @@
 """Keep Redis in step with the record, whatever has died. Several gateways may sweep at once."""
 
-import asyncio
 import logging
 import time
 
 from redis import RedisError
 from sqlalchemy import bindparam, func, select
 
-from overread_runtime.outages import as_outage
+from overread_gateway.chores import regularly
 from overread_runtime.queues import Queues
 from overread_runtime.record import Record, jobs, schema
 
@@ -33,13 +32,24 @@ class Sweeper:
         self._record, self._queues = record, queues
         self._lenient_until = self._compared = 0.0
 
+    async def serve(self) -> None:
+        await regularly(_EVERY_S, "A sweep", self.sweep)
+
     def sweep(self) -> None:
+        try:
+            self._sweep()
+        except Exception as error:
+            if not isinstance(error, RedisError):  # workers may have met the same fault
+                self._be_lenient()
+            raise
+
+    def _sweep(self) -> None:
         """One query, if nothing is overdue."""
         now = time.time()
         with self._record.read() as db:
             overdue = db.execute(_OVERDUE, {"now": now, "before": now - _IN_TRANSIT_S}).all()
         if time.time() - now > _GRACE_S:  # the record was out of reach, perhaps for everyone
-            self.be_lenient()
+            self._be_lenient()
         statuses = {row.status for row in overdue}
         if "running" in statuses and time.monotonic() > self._lenient_until:
             self._end_leases()
@@ -51,7 +61,7 @@ class Sweeper:
             if status == "queued" and (thorough or self._queues.queue(stage, lane).count < count * 0.9):
                 self._refill(stage, lane, now - _IN_TRANSIT_S)
 
-    def be_lenient(self) -> None:
+    def _be_lenient(self) -> None:
         self._lenient_until = time.monotonic() + _GRACE_S
 
     def _end_leases(self) -> None:
@@ -68,17 +78,3 @@ class Sweeper:
         with self._record.read() as db:
             lost = [ticket for ticket in jobs.queued_tickets(db, stage, lane, before) if ticket.id not in sent]
         self._queues.send(lost, first=True)
-
-
-async def sweep_forever(record: Record, queues: Queues) -> None:
-    sweeper = Sweeper(record, queues)
-    while True:
-        try:
-            await asyncio.to_thread(sweeper.sweep)
-        except RedisError:
-            pass  # readiness reports it, and the next sweep catches up
-        except Exception as error:
-            sweeper.be_lenient()
-            if not as_outage(error):
-                log.exception("A sweep broke off.")
-        await asyncio.sleep(_EVERY_S)

@@ -1,6 +1,5 @@
 """Work the outbox off. Each destination has a thread while it has work, and a lease keeps other gateways out."""
 
-import asyncio
 import logging
 import secrets
 import threading
@@ -9,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select, update
-from sqlalchemy.exc import OperationalError
 
+from overread_gateway.chores import regularly, surviving
 from overread_gateway.context import Context
 from overread_gateway.deliveries.senders import NotSent, Skipped, TryAgain, Undeliverable, Unreachable, sender_of
 from overread_runtime import tracing
@@ -52,14 +51,7 @@ class Courier:
 
     async def serve(self) -> None:
         try:
-            while True:
-                await asyncio.sleep(_EVERY_S)
-                try:
-                    await asyncio.to_thread(self._look)
-                except OperationalError:
-                    continue  # readiness reports it
-                except Exception:
-                    log.exception("The courier's look for deliveries broke off.")
+            await regularly(_EVERY_S, "The courier's look for deliveries", self._look)
         finally:
             self._stopping = True
             threads = list(self._threads.values())
@@ -84,13 +76,11 @@ class Courier:
 
     def _work(self, destination_id: str) -> None:
         take = update(destinations).where(destinations.c.id == destination_id, *_FREE)
-        try:
+        with surviving(f"A round of deliveries to destination {destination_id}"):
             with self._record.write() as db:
                 db.execute(take.values(courier=self._name, due=time.time() + _LEASE_S), {"now": time.time()})
             while self._round(destination_id):
                 pass
-        except Exception:
-            log.exception("A round of deliveries to destination %s broke off.", destination_id)
 
     def _round(self, destination_id: str) -> bool:
         """Send what is due. False once the lease is given up."""

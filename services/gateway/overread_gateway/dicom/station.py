@@ -6,8 +6,8 @@ import time
 from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, delete, exists, select, update
-from sqlalchemy.exc import OperationalError
 
+from overread_gateway.chores import surviving
 from overread_gateway.context import Context
 from overread_runtime.artifacts import discard
 from overread_runtime.record.database import AnyRow
@@ -38,13 +38,9 @@ class Station:
         working: asyncio.Future[None] | None = None
         try:
             while True:
-                try:
+                with surviving("The look for DICOM callers and series"):
                     if await self.glance() and (working is None or working.done()):
                         working = asyncio.ensure_future(asyncio.to_thread(self._work))
-                except OperationalError:
-                    pass  # readiness reports it
-                except Exception:
-                    log.exception("The DICOM callers and series could not be looked up.")
                 await asyncio.sleep(_EVERY_S)
         finally:
             self._stop_listening()
@@ -83,7 +79,7 @@ class Station:
     def _work(self) -> None:
         from overread_gateway.dicom.routing import route
 
-        try:
+        with surviving("Work on DICOM series"):
             with self._gateway.record.read() as db:
                 due = db.execute(_DUE, {"now": time.time()}).all()
             for each in due:
@@ -91,8 +87,6 @@ class Station:
                     route(self._gateway, each)
                 else:
                     self._drop_instances(each)
-        except Exception:
-            log.exception("Work on DICOM series broke off.")
 
     def _drop_instances(self, seen: AnyRow) -> None:
         """A reading has its own copy of what it read."""

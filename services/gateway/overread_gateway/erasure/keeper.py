@@ -5,12 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from sqlalchemy.exc import OperationalError
-
 from overread_gateway.erasure import finishing, ledger, retention, strays
 from overread_gateway.erasure.starting import replay
 from overread_runtime.backends import Backends
-from overread_runtime.outages import Outage
+from overread_runtime.outages import as_outage
 
 _TICK_S, _RETRY_S, _HOUR_S = 2.0, 30.0, 3600.0
 
@@ -53,11 +51,12 @@ class Keeper:
         self._turns[chore] = float("inf")
         try:
             pause = chore()
-        except (OperationalError, Outage):
-            pause = _TICK_S  # readiness reports it
-        except Exception:
-            log.exception("The chore %s broke off.", chore.__name__)
-            pause = _RETRY_S
+        except Exception as error:
+            if as_outage(error):
+                pause = _TICK_S  # readiness reports it
+            else:
+                log.exception("The chore %s broke off.", chore.__name__)
+                pause = _RETRY_S
         self._turns[chore] = min(self._turns[chore], time.monotonic() + pause)
 
     def _finish(self) -> float:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from redis import RedisError
 from redis.asyncio import Redis
 
+from overread_gateway.chores import surviving
 from overread_runtime.queues import FINISHED
 
 
@@ -29,7 +29,7 @@ class Waiters:
 
     async def listen(self) -> None:
         while True:
-            with suppress(RedisError, OSError):
+            with surviving("Listening for finished readings"), suppress(OSError):
                 async with Redis.from_url(self._url, socket_timeout=None) as redis, redis.pubsub() as channel:
                     await channel.subscribe(FINISHED)
                     async for message in channel.listen():
