@@ -10,14 +10,19 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _END = "-----END CERTIFICATE-----"
 
 
-def trusting(ca: str | Path) -> ssl.SSLContext:
-    """The authorities in a PEM file, in place of the system's."""
-    try:
-        context = ssl.create_default_context(cafile=ca)
-    except OSError as error:
-        raise WrongCall(f"{ca} is no PEM file of trusted certificates ({error.strerror}).") from error
+def verifying(ca_file: str | Path | None = None, ca_text: str | None = None) -> ssl.SSLContext:
+    """The authorities in a PEM file or in its text, or else the system's."""
+    context = ssl.create_default_context(cafile=ca_file, cadata=ca_text or None)
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # from Python 3.13 on, it refuses many a hospital's own authority
     return context
+
+
+def trusting(ca: str | Path) -> ssl.SSLContext:
+    """The same for a file that a person has named."""
+    try:
+        return verifying(ca)
+    except OSError as error:
+        raise WrongCall(f"{ca} is no PEM file of trusted certificates ({error.strerror}).") from error
 
 
 def pinned(certificate: str | None) -> ssl.SSLContext | None:

@@ -13,6 +13,7 @@ from pydantic import Field, field_validator
 
 from overread.errors import WrongCall
 from overread_client.schemas import Request
+from overread_client.trust import verifying
 from overread_gateway.deliveries.senders import Unreachable
 
 _NOT_NOW = (401, 403, 408, 410, 429, 502, 503, 504)  # these would meet any delivery
@@ -66,7 +67,7 @@ def check_address(address: str) -> httpx.URL:
 
 @lru_cache(maxsize=32)
 def _trusting(ca: str | None) -> ssl.SSLContext:
-    return ssl.create_default_context(cadata=ca or None)
+    return verifying(ca_text=ca)
 
 
 class Line:

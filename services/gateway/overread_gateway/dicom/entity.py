@@ -5,6 +5,7 @@ import ssl
 
 from pynetdicom import AE, _config
 
+from overread_client.trust import verifying
 from overread_runtime.settings import Settings
 
 _config.LOG_HANDLER_LEVEL = "none"
@@ -27,7 +28,7 @@ def server_tls(settings: Settings) -> ssl.SSLContext | None:
 
 def client_tls(settings: Settings, ca: str | None) -> ssl.SSLContext:
     """It trusts the PEM text `ca`, or else the authority of the settings, or else the system's."""
-    context = ssl.create_default_context(cafile=None if ca else settings.dicom_tls_ca, cadata=ca or None)
+    context = verifying(None if ca else settings.dicom_tls_ca, ca)
     return _with_our_certificate(context, settings)
 
 

@@ -1,7 +1,6 @@
 """What is said to the identity provider, and what is believed of its answers (OpenID Connect Core, section 3.1)."""
 
 import hashlib
-import ssl
 import time
 from base64 import urlsafe_b64encode
 from typing import Any
@@ -13,7 +12,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from joserfc.jws import JWSRegistry
 
-from overread_client.trust import LOOPBACK
+from overread_client.trust import LOOPBACK, verifying
 from overread_gateway.single_sign_on.attempts import Attempt, Refused
 from overread_runtime.settings import Settings, is_private_way
 
@@ -29,7 +28,7 @@ class Provider:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._client_id = settings, settings.oidc_client_id or ""
-        self._trusted = ssl.create_default_context()
+        self._trusted = verifying()
         if settings.tls_ca:
             self._trusted.load_verify_locations(settings.tls_ca)
         issuer = (settings.oidc_issuer or "").rstrip("/")
