@@ -214,6 +214,14 @@ def test_unknown_and_rejected_are_plain_in_results_that_are_the_same_each_time(s
     shown = dcmread(tmp_path / "segmentation.dcm").PerFrameFunctionalGroupsSequence[0].DerivationImageSequence[0]
     assert shown.SourceImageSequence[0].ReferencedFrameNumber == site.client.case(reading.case).measurements["frame"]
 
+    site.client.review(reading.id, None)
+    assert site.stack.http("GET", f"/v1/readings/{reading.id}/dicom").status_code == 409
+    site.stack.http(
+        "POST", "/v1/destinations", json={"name": "pacs", "kind": "dicom", "address": f"PACS@127.0.0.1:{free_port()}"}
+    )
+    site.stack.http("POST", "/v1/destinations/pacs/deliveries", json={"reading": reading.id})
+    until(lambda: [each["status"] for each in site.deliveries("pacs")] == ["skipped"])
+
 
 def test_a_volume_is_read_once_it_is_whole_and_strays_do_no_harm(site, tmp_path):
     volume, other = small_volume(), small_volume(SeriesDescription="t2")

@@ -18,7 +18,7 @@ def test_exported_text_stays_text_and_an_unknown_case_has_no_candidate(trained, 
     order = token_hex()
     known = client.read("labs", ROW, order=order, patient="=1+1", source='@Zoë, "a"\nb')
     client.review(known.id, "well", note="-cmd")
-    client.read("labs", {**ROW, "glucose": 90_000}, order=order)
+    client.read("labs", {**ROW, "glucose": 90_000}, order=order, threshold=0.5)
     client.read("labs", {"age": 1}, order=order)
     trained.run("readings", "labs", "--order", order, "--out", tmp_path / "out.csv")
     first, unknown, rejected = parsed((tmp_path / "out.csv").read_bytes())
@@ -26,6 +26,7 @@ def test_exported_text_stays_text_and_an_unknown_case_has_no_candidate(trained, 
     assert (first["first candidate"], first["state"], first["notice"]) == ("ill", "corrected", NOTICE)
     assert float(first["probability of ill"]) == pytest.approx(known.candidates[0].probability)
     assert (unknown["unknown"], unknown["first candidate"], unknown["probability of ill"]) == ("True", "", "")
+    assert unknown["flagged"] == ""
     assert "no column" in rejected["problem"]
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 from pydantic import BaseModel
 
 from overread.errors import WrongCall
+from overread_gateway.readings.queries import Json, find_reading
 from overread_runtime.record.database import AnyRow
 
 if TYPE_CHECKING:
@@ -67,3 +68,11 @@ def sender_of(kind: str) -> Sender:
     if kind not in SENDERS:
         raise WrongCall(f"There is no kind of destination {kind!r}. There are: {', '.join(SENDERS)}.")
     return cast(Sender, import_module(SENDERS[kind]))
+
+
+def reading_of(gateway: "Context", delivery: AnyRow) -> Json:
+    """As it stands now."""
+    reading = find_reading(gateway.record, delivery.reading_id)
+    if reading["state"] == "waiting":
+        raise Skipped("Its reading is being tried again, and will have a new delivery.")
+    return reading

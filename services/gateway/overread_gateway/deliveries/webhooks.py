@@ -14,8 +14,7 @@ from overread.errors import WrongCall
 from overread_gateway.context import Context
 from overread_gateway.deliveries.calling import Options as Options
 from overread_gateway.deliveries.calling import check_address, open_line
-from overread_gateway.deliveries.senders import Send, TryAgain
-from overread_gateway.readings.queries import find_reading
+from overread_gateway.deliveries.senders import Send, TryAgain, reading_of
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.schema import created
 
@@ -44,7 +43,7 @@ def connect(gateway: Context, destination: AnyRow) -> Iterator[Send]:
     signers = [Webhook(secret) for secret in destination.secret.split()]
 
     def send(delivery: AnyRow) -> None:
-        reading = find_reading(gateway.record, delivery.reading_id)
+        reading = reading_of(gateway, delivery)
         reading["neighbours"] = []  # they are other patients
         happened, now = datetime.fromtimestamp(created(delivery.id), UTC), datetime.now(UTC)
         body = to_json({"type": delivery.event, "timestamp": happened, "data": reading})

@@ -15,11 +15,11 @@ from overread.errors import WrongCall
 from overread_client.dicom import AE_TITLE_PATTERN
 from overread_gateway.context import Context
 from overread_gateway.deliveries import calling
-from overread_gateway.deliveries.senders import Send, Skipped, TryAgain, Undeliverable, Unreachable
+from overread_gateway.deliveries.senders import Send, Skipped, TryAgain, Undeliverable, Unreachable, reading_of
 from overread_gateway.dicom import entity
 from overread_gateway.dicom.queries import origin_of
 from overread_gateway.dicom.superseding import NOTE
-from overread_gateway.readings.queries import find_reading
+from overread_gateway.readings.queries import Json
 from overread_runtime.record.database import AnyRow
 
 Kind = Literal["segmentation", "summary", "report"]
@@ -63,7 +63,7 @@ def connect(gateway: Context, destination: AnyRow) -> Iterator[Send]:
     options = Options(**destination.options)
 
     def send(delivery: AnyRow) -> None:
-        _check_wanted(gateway, delivery.reading_id, options)
+        _check_wanted(gateway, reading_of(gateway, delivery), options)
         # Results take seconds to make. A PACS that is down should not cost that, and one that is up would not wait.
         with _associated(gateway, destination.address, options):
             pass
@@ -82,15 +82,17 @@ def connect(gateway: Context, destination: AnyRow) -> Iterator[Send]:
     yield send
 
 
-def _check_wanted(gateway: Context, reading_id: str, options: Options) -> None:
+def _check_wanted(gateway: Context, reading: Json, options: Options) -> None:
     with gateway.record.read() as db:
-        origin = origin_of(db, reading_id)
+        origin = origin_of(db, reading["id"])
     if origin is None:
         raise Skipped("Its images did not come by C-STORE or STOW-RS.")
     if options.callers is not None and origin.caller not in options.callers:
         raise Skipped("Its images came from another caller.")
-    if (find_reading(gateway.record, reading_id)["review"] or {}).get("note") == NOTE:
+    if (reading["review"] or {}).get("note") == NOTE:
         raise Skipped(NOTE)
+    if (reading["status"], reading["state"]) == ("done", "dismissed"):
+        raise Skipped("Its reading has been dismissed.")
 
 
 def _check_stored(kind: str, status: int | None) -> None:

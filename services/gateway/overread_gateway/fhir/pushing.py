@@ -14,10 +14,9 @@ from overread_client.health_record import FHIR_JSON, Naming
 from overread_client.schemas import Text
 from overread_gateway.context import Context
 from overread_gateway.deliveries import calling
-from overread_gateway.deliveries.senders import NotSent, Send, Skipped, TryAgain, Undeliverable, Unreachable
+from overread_gateway.deliveries.senders import NotSent, Send, Skipped, TryAgain, Undeliverable, Unreachable, reading_of
 from overread_gateway.fhir.reports import Report, bundle_of, search_for
 from overread_gateway.fhir.resources import entries, objects
-from overread_gateway.readings.queries import find_reading
 from overread_runtime.record.database import AnyRow
 
 _MOST_BYTES = 2**22
@@ -74,7 +73,7 @@ def connect(gateway: Context, destination: AnyRow) -> Iterator[Send]:
         return found.pop() if len(found) == 1 else None
 
     def send(delivery: AnyRow) -> None:
-        reading = find_reading(gateway.record, delivery.reading_id)
+        reading = reading_of(gateway, delivery)
         if not reading["patient"]:
             raise Skipped("The reading names no patient.")
         with gateway.record.read() as db:

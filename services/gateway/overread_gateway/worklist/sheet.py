@@ -19,8 +19,10 @@ def sheet(pages: Iterable[Sequence[Json]], classes: Sequence[str]) -> Iterator[b
 
 
 def _row(reading: Json, classes: Sequence[str]) -> list[object]:
-    """An unknown case has no candidates here, since a filter on their columns would lose the warning."""
-    chances = {} if reading["unknown"] else {each["label"]: each["probability"] for each in reading["candidates"]}
+    """An unknown case has no candidates or flag here, since a filter on their columns would lose the warning."""
+    if reading["unknown"]:
+        reading = {**reading, "candidates": [], "operating_point": None}
+    chances = {each["label"]: each["probability"] for each in reading["candidates"]}
     point, review, problem = (reading[name] or {} for name in ("operating_point", "review", "problem"))
     return [
         reading["created"].isoformat(timespec="seconds"),

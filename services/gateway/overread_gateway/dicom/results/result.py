@@ -113,6 +113,8 @@ def find_result(gateway: Context, reading_id: str) -> Result:
         owned, siblings = artifacts.of_case(db, reading.case, reading.revision), readings_of(db, [origin.id])
     if reading.status in ACTIVE:
         raise Conflict("The reading is not finished yet.")
+    if (reading.status, reading.state) == ("done", "dismissed"):  # its objects would show it as an answer
+        raise Conflict("The reading has been dismissed, so it has no DICOM results.")
     modality, is_done = find_modality(summary["modality"]), reading.status == "done"  # the model may be withdrawn
     options = modality.parse_options(summary["options"])
     keys = replace(modality, blocks=tuple(block for block in modality.blocks if block.scalars)).block_keys(options)
