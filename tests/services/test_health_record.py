@@ -12,7 +12,7 @@ from joserfc.jwk import ECKey, KeySet, OctKey, RSAKey
 
 from overread.results import NOTICE
 from overread_client import GatewayError
-from overread_client.destinations import Destinations, NewDestination
+from overread_client.destinations import DestinationChange, Destinations, NewDestination
 from overread_client.health_record import HealthRecord, Mapping, NewCaller
 from tests.health_records import LABS, LOINC, PATIENT, bundle, fhir_server, observation, synthea, valid_resources
 from tests.receivers import receiver
@@ -257,6 +257,12 @@ def test_a_push_gets_its_token_once_and_a_sign_in_page_is_no_delivery(client, re
         )
         client.read("chart", ILL, patient="Patient/p1")
         until(lambda: len(ehr.calls) >= 3)
+        with receiver(answer) as other:  # it must not be sent the first one's token
+            moved = DestinationChange(address=other.url, options={"token_url": f"{other.url}/token"})
+            admin.change("ehr", moved)
+            assert until(lambda: other.calls)[0].path == "/token"
+            until(lambda: len(other.calls) >= 3)
+            admin.change("ehr", DestinationChange(paused=True))
     signed_in = f"Basic {base64.b64encode(b'overread:s').decode()}"
     assert [call.headers["authorization"] for call in ehr.calls[:3]] == [signed_in, "Bearer t0", "Bearer t0"]
     assert [(each.status, "not as a FHIR server" in each.problem) for each in admin.deliveries("ehr")] == [

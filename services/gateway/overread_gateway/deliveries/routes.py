@@ -10,6 +10,7 @@ from overread_gateway.audit.notes import note
 from overread_gateway.context import Gateway
 from overread_gateway.deliveries import destinations
 from overread_gateway.deliveries.destinations import DELIVERIES, find_destination, present_deliveries
+from overread_gateway.deliveries.senders import sender_of
 from overread_gateway.paging import Paged
 from overread_gateway.readings.queries import find_reading
 from overread_runtime.record.database import Conflict
@@ -40,6 +41,7 @@ def list_destinations(gateway: Gateway, paging: Paged) -> Page[d.Destination]:
 @router.post("/destinations", status_code=201)
 def add_destination(body: d.NewDestination, gateway: Gateway, request: Request) -> d.Destination:
     """Allow an address. It gets what happens from this answer on, which alone holds a webhook's new secret."""
+    sender_of(body.kind)  # its import can take a second, for which no writer should wait
     with gateway.record.write() as db:
         added = destinations.shown(db, body.name, destinations.add(db, body))
     note(request.scope, [added.id])
@@ -55,6 +57,7 @@ def get_destination(destination: Named, gateway: Gateway) -> d.Destination:
 
 @router.patch("/destinations/{destination}")
 def change_destination(destination: Named, body: d.DestinationChange, gateway: Gateway) -> d.Destination:
+    sender_of(get_destination(destination, gateway).kind)  # imported before any writer has to wait for that
     with gateway.record.write() as db:
         destinations.change(db, destination, body)
         return destinations.shown(db, destination)

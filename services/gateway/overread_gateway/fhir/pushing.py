@@ -22,7 +22,7 @@ from overread_runtime.record.database import AnyRow
 _MOST_BYTES = 2**22
 _EARLY_S = 30  # a token is renewed so long before it expires
 
-_tokens: dict[str, tuple[float, str]] = {}  # by destination: until when, and the header
+_tokens: dict[str, tuple[object, float, str]] = {}  # by destination: for which settings, until when, and the header
 
 
 class Options(calling.Options, Naming):
@@ -89,8 +89,9 @@ def _authorization(line: calling.Line, destination: AnyRow, options: Options) ->
     secret: str = destination.secret
     if options.token_url is None:
         return secret if " " in secret else f"Bearer {secret}"
-    until, header = _tokens.get(destination.id, (0, ""))
-    if time.monotonic() < until:
+    settings = (destination.address, secret, options)
+    given_for, until, header = _tokens.get(destination.id, (None, 0, ""))
+    if given_for == settings and time.monotonic() < until:
         return header
     form = {"grant_type": "client_credentials"} | ({"scope": options.scope} if options.scope else {})
     try:
@@ -104,7 +105,7 @@ def _authorization(line: calling.Line, destination: AnyRow, options: Options) ->
     lasts_s = 0.0
     with suppress(TypeError, ValueError):
         lasts_s = float(answer.json.get("expires_in", 0))
-    _tokens[destination.id] = time.monotonic() + lasts_s - _EARLY_S, f"Bearer {token}"
+    _tokens[destination.id] = settings, time.monotonic() + lasts_s - _EARLY_S, f"Bearer {token}"
     return f"Bearer {token}"
 
 
