@@ -309,6 +309,11 @@ def test_a_second_gateway_takes_only_tls_and_its_death_loses_nothing(site, certi
     assert (cut.instances, cut.state, "broke off" in cut.reason, cut.readings) == (8, "incomplete", True, [])
     site.store(tmp_path, volume[8:], "--abort")
     assert "broke off" in site.settled(volume[0])["reason"]
+    with closing(sqlite3.connect(site.stack.path / "record.sqlite", 30, isolation_level=None)) as db:
+        db.execute("UPDATE series SET model = 'other' WHERE id = ?", [cut.id])  # as if two models wanted it
+    of_other = site.stack.key("clinician", models=["other"])
+    site.stack.http("POST", f"/v1/series/{cut.id}/routing", of_other, json={"as_it_is": True})
+    assert site.series(volume[0])["readings"] == []
     assert len(site.dicom.route(cut.id, as_it_is=True).readings) == 1
 
 

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from overread_client import dicom as d
 from overread_client.schemas import Page
 from overread_gateway.access import Calling, among, authorize, reached_readings
+from overread_gateway.audit.notes import note
 from overread_gateway.context import Context, Gateway
 from overread_gateway.dicom.queries import SERIES, present_series, readings_of
 from overread_gateway.paging import Paged
@@ -92,7 +93,7 @@ def route_series(
         found = _find(db, caller, id)
     if found.due is None:
         raise Conflict("Its instances are no longer kept. Send the series again.")
-    route(gateway, found, bool(body and body.as_it_is))
+    route(gateway, found, caller if body and body.as_it_is else None)
     return get_series(id, gateway, caller, request)
 
 
@@ -135,6 +136,6 @@ def _find(db: Connection, caller: Caller, series_id: str) -> AnyRow:
 
 
 def _present(db: Connection, request: Request, caller: Caller, rows: Sequence[AnyRow]) -> list[d.Series]:
-    request.scope["about"] += [row.case_id for row in rows]
+    note(request.scope, (row.case_id for row in rows))
     read = [each for each in readings_of(db, [row.id for row in rows]) if caller.reaches_model(each.name)]
     return [present_series(row, [each for each in read if each.series_id == row.id]) for row in rows]

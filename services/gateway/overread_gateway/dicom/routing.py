@@ -29,6 +29,7 @@ from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings import files
 from overread_runtime import artifacts
 from overread_runtime.record.database import AnyRow
+from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import created, series, series_readings
 
 MAX_PICTURES = 64  # of a series, each of which is a reading
@@ -87,8 +88,8 @@ def _digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(parts)).encode(errors="replace")).hexdigest()
 
 
-def route(gateway: Context, seen: AnyRow, as_it_is: bool = False) -> None:
-    """Unless the series has changed since its row was `seen`."""
+def route(gateway: Context, seen: AnyRow, vouching: Caller | None = None) -> None:
+    """Unless the series has changed since its row was `seen`. Who is `vouching` has their models take it as it is."""
     unchanged = (series.c.id == seen.id, series.c.arrivals == seen.arrivals, series.c.due == seen.due)
     lease = {"state": "receiving", "arrivals": seen.arrivals + 1, "due": time.time() + _LEASE_S}
     with gateway.record.write() as db:
@@ -96,7 +97,7 @@ def route(gateway: Context, seen: AnyRow, as_it_is: bool = False) -> None:
     if taken is None:
         return
     try:
-        ending = _Routing(gateway, taken, as_it_is).run()
+        ending = _Routing(gateway, taken, vouching).run()
     except _Overtaken:
         return
     except OverreadError as error:  # a store is away, or the queue is full
@@ -115,8 +116,8 @@ def route(gateway: Context, seen: AnyRow, as_it_is: bool = False) -> None:
 
 
 class _Routing:
-    def __init__(self, gateway: Context, taken: AnyRow, as_it_is: bool) -> None:
-        self._gateway, self._series, self._as_it_is = gateway, taken, as_it_is
+    def __init__(self, gateway: Context, taken: AnyRow, vouching: Caller | None) -> None:
+        self._gateway, self._series, self._vouching = gateway, taken, vouching
         with gateway.record.read() as db:
             self._rules, self._earlier = all_rules(db), readings_of(db, [taken.id])
             held = artifacts.of_case(db, taken.case_id)
@@ -167,7 +168,8 @@ class _Routing:
         if not (slices := volumes.slices_of([image.header for image in images])):
             raise _NotRead("rejected", "It is a localiser, or its images have no position. Send a 3D scan.")
         stack = [images[each.index] for each in slices]
-        first, is_trusted = stack[0].header, self._as_it_is or rule.ignore_counts
+        as_it_is = self._vouching is not None and self._vouching.reaches_model(rule.model)
+        first, is_trusted = stack[0].header, as_it_is or rule.ignore_counts
         comment = b"" if is_trusted or volumes.is_counted(first) else OPEN_ENDED
         volume = _Input(stack, headers.title(first), _digest(each.name for each in slices), True, comment)
         if outdated := [each.id for each in earlier if each.instances != volume.instances and each.review is None]:
@@ -179,7 +181,7 @@ class _Routing:
         missing = volumes.gaps(slices)
         if not (missing or is_trusted):
             missing = volumes.shortfall([each.header for each in stack], [each.header for each in self._images])
-        if not (missing or self._as_it_is) and self._series.unfinished:
+        if not (missing or as_it_is) and self._series.unfinished:
             missing = "Its transfer broke off, so slices may be missing."
         if missing:
             raise _NotRead("incomplete", f"{missing} Send the rest, or all of it again.")
