@@ -230,18 +230,18 @@ class Client:
         Keywords are `source`, `patient`, `order` and `attributes`, then `threshold`, `sensitivity` and `prevalence`,
         and `idempotency_key`.
         """
-        return self._finished(self._ask(("models", model, "readings"), case, about))
+        return self.wait_for(self._ask(("models", model, "readings"), case, about))
 
     def read_measured(self, model: str, measured: Local, **about: Any) -> s.Reading:
         """Read a case that `local.measure_for` measured here. Only its numbers are sent. Keywords are as for `read`."""
         about |= {"pipeline": measured.pipeline}
         file = File(measured.source, measured.packed)
-        return self._finished(self._ask(("models", model, "readings", "measured"), [file], about))
+        return self.wait_for(self._ask(("models", model, "readings", "measured"), [file], about))
 
     def read_again(self, model: str, case_id: str, **asking: Any) -> s.Reading:
         """Read a stored case, with its latest annotations."""
         call = {**_asking(asking), "json": {"model": model}}
-        return self._finished(self._call(s.Reading, "POST", "cases", case_id, "readings", **call))
+        return self.wait_for(self._call(s.Reading, "POST", "cases", case_id, "readings", **call))
 
     def read_rows(self, model: str, rows: Sequence[s.Row], **asking: Any) -> list[s.Reading]:
         """Read up to `schemas.MAX_BATCH` rows, each with its own source, patient, order and attributes."""
@@ -253,7 +253,7 @@ class Client:
         rows = [_body([case], {})["json"] for case in cases if isinstance(case, Mapping)]
         body = {"json": {"rows": rows}} if len(rows) == len(cases) else _body(cases, {})
         batch = self._call(s.Readings, "POST", "models", model, "readings", "batch", **_asking(asking), **body)
-        return [self._finished(reading) for reading in batch.items]
+        return [self.wait_for(reading) for reading in batch.items]
 
     def read_table(self, model: str, table: Upload, **asking: Any) -> Iterator[s.Reading]:
         """The readings of a table's rows as they are stored, however long it is."""
@@ -275,7 +275,10 @@ class Client:
         return self._ask(("models", model, "readings"), case, about, Prefer=None)
 
     def wait_for(self, reading: s.Reading) -> s.Reading:
-        return self._finished(reading)
+        """The reading once it is finished."""
+        while reading.status in UNFINISHED:
+            reading = self._call(s.Reading, "GET", "readings", reading.id, headers=_WAIT)
+        return reading
 
     def readings(self, model: str | None = None, patient: str | None = None, **filters: Any) -> Iterator[s.Reading]:
         """Further filters are `order`, `state`, `search`, `since` and `until`."""
@@ -299,11 +302,6 @@ class Client:
     ) -> s.Reading:
         asking = {name: about.pop(name, None) for name in (*Judging.model_fields, "idempotency_key")}
         return self._call(s.Reading, "POST", *path, **_asking(asking, **headers), **_body(case, about))
-
-    def _finished(self, reading: s.Reading) -> s.Reading:
-        while reading.status in UNFINISHED:
-            reading = self._call(s.Reading, "GET", "readings", reading.id, headers=_WAIT)
-        return reading
 
     def _pages(self, kind: type[T], *path: str, **params: Any) -> Iterator[T]:
         page_of: Any = s.Page

@@ -28,6 +28,11 @@ def unpack(store: Store, artifact: AnyRow) -> dict[str, Array]:
     return load(fetch(store, artifact))
 
 
+def prepared_among(owned: Iterable[AnyRow], its_signature: str) -> AnyRow | None:
+    """The artifact with the arrays that preprocessing made."""
+    return next((each for each in owned if each.kind == "prepared" and each.cache_key == its_signature), None)
+
+
 def bundle(blocks: Mapping[str, Array], keys: Mapping[str, str]) -> Content:
     """Blocks that were measured together are one artifact, since storing a file costs more than most blocks do."""
     return "block", _BUNDLE, pack(blocks), json.dumps({name: keys[name] for name in blocks})

@@ -43,7 +43,7 @@ class Features:
         modality = find_modality(asked.modality)
         options = modality.parse_options(job.options)
         keys, signature = modality.block_keys(options), blocks.signature(modality, options)
-        prepared = next((a for a in owned if a.kind == "prepared" and a.cache_key == signature), None)
+        prepared = blocks.prepared_among(owned, signature)
         cached = blocks.cached_blocks(self._store, owned, keys)
         missing = [name for name in keys if name not in cached]
         if missing and prepared is None:  # an upgrade came between the two stages

@@ -6,9 +6,11 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from overread.learned import weights
+from overread.model import Model
 from overread_gateway.audit.trail import Trail
 from overread_gateway.backlog import Backlog
 from overread_gateway.erasure.keeper import Keeper
+from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -29,6 +31,12 @@ class Context(Backends):
         self.keeper = Keeper(self)
         self.waiters = Waiters(self.settings.redis_url)
         self.rows = RowBatcher(self.record, self.shelf, self.classifying)
+
+    def find_model(self, name: str) -> tuple[Version, Model]:
+        """The live version of `name`, or the one that `name@2` names, loaded."""
+        with self.record.read() as db:
+            version = find_version(db, name)
+        return version, self.shelf.model(version.id)
 
 
 async def _context(request: HTTPConnection) -> Context:

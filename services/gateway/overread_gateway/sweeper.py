@@ -19,7 +19,7 @@ _DIED = "lost its worker, which crashed, froze, or was killed as the system does
 _PLACES = (schema.jobs.c.status, schema.jobs.c.stage, schema.jobs.c.lane)
 _OVERDUE = (
     select(*_PLACES, func.count())
-    .where(schema.jobs.c.status.in_([*jobs.ACTIVE, "waiting"]), schema.jobs.c.due < bindparam("now"))
+    .where(schema.jobs.c.status.in_(jobs.UNENDED), schema.jobs.c.due < bindparam("now"))
     .where((schema.jobs.c.status != "queued") | (schema.jobs.c.due < bindparam("before")))
     .group_by(*_PLACES)
 )

@@ -25,7 +25,7 @@ class Preprocess:
         modality = find_modality(row.modality)
         options = modality.parse_options(job.options)
         key = blocks.signature(modality, options)
-        if any(artifact.kind == "prepared" and artifact.cache_key == key for artifact in owned):
+        if blocks.prepared_among(owned, key):
             return Outcome(next_stage="features")
         files = artifacts.files_of(self._store, owned, job.revision, modality.companions)
         if not files:

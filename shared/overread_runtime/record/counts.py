@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from overread_client.administration import Backlog, Queue
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
-from overread_runtime.record.schema import created, deliveries, destinations, jobs, models, readings
+from overread_runtime.record.schema import created, deliveries, destinations, first_id_at, jobs, models, readings
 
 QUEUES = tuple(product(("preprocess", "features", "train"), ("quick", "slow")))
 
@@ -49,7 +49,7 @@ def backlogs(db: Connection) -> list[Backlog]:
 
 def recent_readings(db: Connection) -> Sequence[AnyRow]:
     """(model's name, state, count) of the latest readings of the last ten minutes."""
-    since = f"{time.time_ns() - _RECENT_S * 10**9:016x}"
+    since = first_id_at(time.time() - _RECENT_S)
     recent = select(readings.c.model_id, readings.c.state).where(readings.c.id > since)
     latest = recent.order_by(readings.c.id.desc()).limit(_MOST_RECENT).subquery()
     kinds = (models.c.name, latest.c.state)

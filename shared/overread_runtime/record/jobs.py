@@ -16,6 +16,7 @@ from overread_runtime.record.worklist import state_of
 LEASE_S = 8.0
 MAX_SETBACKS = 5
 ACTIVE = ("queued", "running")
+UNENDED = (*ACTIVE, "waiting")
 
 Job = AnyRow
 
@@ -118,7 +119,7 @@ def update_case(db: Connection, job: Job, **values: Any) -> None:
 def cancel(db: Connection, job_id: str) -> bool:
     """End a job that has not ended. Its worker stops at its next word of progress, and could not commit anyway."""
     problem = Problem.of("cancelled", "The job was cancelled.", 409).model_dump()
-    unended = (jobs.c.id == job_id, jobs.c.status.in_((*ACTIVE, "waiting")))
+    unended = (jobs.c.id == job_id, jobs.c.status.in_(UNENDED))
     return bool(db.execute(update(jobs).where(*unended).values(status="failed", problem=problem)).rowcount)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+REVIEWED_KEY = "reviewed-"  # and a case's id: the key under which a review puts that case in a cohort
 _STATES = {"queued": "waiting", "running": "waiting", "done": "answered"}
 _KEY_BYTES = 200
 

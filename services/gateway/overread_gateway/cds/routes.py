@@ -18,7 +18,6 @@ from overread_gateway.cds.prefetch import gather, templates
 from overread_gateway.context import Gateway
 from overread_gateway.fhir.mappings import find_mapping, sources_for
 from overread_gateway.fhir.reports import Report
-from overread_gateway.fhir.routes import find_model
 from overread_gateway.models.queries import LIVE, Version, find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Name
@@ -56,7 +55,7 @@ async def call_service(name: Name, body: Hook, gateway: Gateway, caller: Calling
     caller.need_model(name)
 
     def choose() -> tuple[Version, Entry | None]:
-        version, model = find_model(gateway, name)
+        version, model = gateway.find_model(name)
         with gateway.record.read() as db:
             mapping = find_mapping(db, name)
         if not (sources := sources_for(mapping, model.summary.columns)):

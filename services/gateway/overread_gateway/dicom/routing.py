@@ -25,7 +25,7 @@ from overread_gateway.dicom.headers import text
 from overread_gateway.dicom.queries import all_rules, readings_of
 from overread_gateway.dicom.rules import objection
 from overread_gateway.dicom.superseding import supersede
-from overread_gateway.models.queries import Version, find_version
+from overread_gateway.models.queries import Version
 from overread_gateway.readings import files
 from overread_runtime import artifacts
 from overread_runtime.record.database import AnyRow
@@ -150,13 +150,11 @@ class _Routing:
 
     def _follow(self, rule: DicomRule, images: Sequence[_Image]) -> None:
         try:
-            with self._gateway.record.read() as db:
-                version = find_version(db, rule.model)
-            modality = self._gateway.shelf.model(version.id).modality
+            version, model = self._gateway.find_model(rule.model)
         except OverreadError as error:  # it may be being trained again
             raise _NotRead("receiving", f"The model of rule {rule.name} cannot read. {error}") from error
         earlier = [each for each in self._earlier if each.name == rule.model.partition("@")[0]]
-        inputs = self._volume(rule, images, earlier) if modality.series else _pictures(rule, images)
+        inputs = self._volume(rule, images, earlier) if model.modality.series else _pictures(rule, images)
         if new := [each for each in inputs if not _was_read(each, earlier)]:
             self._accept(version, new)
 

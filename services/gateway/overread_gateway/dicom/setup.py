@@ -13,7 +13,6 @@ from overread_gateway.access import authorize
 from overread_gateway.context import Context, Gateway
 from overread_gateway.dicom.queries import all_callers, all_rules
 from overread_gateway.dicom.station import Station
-from overread_gateway.models.queries import find_version
 from overread_runtime.record.database import Conflict, NotFound
 from overread_runtime.record.schema import dicom_callers, dicom_rules, new_id
 from overread_runtime.roles import Action
@@ -64,9 +63,8 @@ def set_dicom_rule(body: d.DicomRule, gateway: Gateway) -> d.DicomRule:
 
     if not body.match:
         raise WrongCall("A rule must match at least one tag, such as Modality.")
-    with gateway.record.read() as db:
-        version = find_version(db, body.model)
-    if gateway.shelf.model(version.id).modality.takes_rows:
+    version, model = gateway.find_model(body.model)
+    if model.modality.takes_rows:
         raise WrongCall(f"{version.label} reads rows of numbers, not images.")
     spelt = {side: {as_spelt(tag): each for tag, each in getattr(body, side).items()} for side in ("match", "unless")}
     rule = body.model_copy(update=spelt)

@@ -11,10 +11,10 @@ from overread.tables.names import name_key
 from overread.tables.rows import ID_NAMES
 from overread_runtime.record.database import AnyRow, chunks
 from overread_runtime.record.schema import artifacts, cases, members, models, readings, series, series_readings
+from overread_runtime.record.worklist import REVIEWED_KEY
 
 _MOST_SIMILAR = 20
 _ROW_NUMBER = re.compile("[1-9][0-9]{0,5}")  # the source of a row that came with no id
-_REVIEWED = "reviewed-"  # starts the key of a row that a review has copied into a cohort
 
 
 @dataclass
@@ -79,9 +79,9 @@ def _with_the_same_files(db: Connection, case_ids: Collection[str]) -> set[str]:
 def with_copies(db: Connection, case_ids: Collection[str]) -> set[str]:
     """Overread's own copies: a row and the one that its review put in a cohort, a DICOM series and its cases."""
     found = set(case_ids)
-    keys = _found(db, select(members.c.key).where(members.c.key.startswith(_REVIEWED)), members.c.case_id, found)
-    found |= {key.removeprefix(_REVIEWED) for key in keys}
-    found |= _found(db, select(members.c.case_id), members.c.key, [_REVIEWED + each for each in found])
+    keys = _found(db, select(members.c.key).where(members.c.key.startswith(REVIEWED_KEY)), members.c.case_id, found)
+    found |= {key.removeprefix(REVIEWED_KEY) for key in keys}
+    found |= _found(db, select(members.c.case_id), members.c.key, [REVIEWED_KEY + each for each in found])
     linked = series.join(series_readings).join(readings)
     found |= _found(db, select(series.c.case_id).select_from(linked), readings.c.case_id, found)
     found |= _found(db, select(readings.c.case_id).select_from(linked), series.c.case_id, found)

@@ -8,7 +8,7 @@ from overread_client.custody import Entry, Retention
 from overread_gateway.erasure.starting import start
 from overread_runtime.record import Record, audit, site
 from overread_runtime.record.jobs import ACTIVE
-from overread_runtime.record.schema import cases, jobs, members, models, new_id, readings, snapshots
+from overread_runtime.record.schema import cases, first_id_at, jobs, members, models, new_id, readings, snapshots
 
 _AT_ONCE = 2000
 _DAY_S = 86_400
@@ -40,8 +40,7 @@ def expired(kept: Retention) -> ColumnElement[bool]:
 
 
 def _first_id_within(days: float) -> str:
-    """Ids start with their time."""
-    return f"{max(0, time.time_ns() - int(days * _DAY_S * 1e9)):016x}"
+    return first_id_at(time.time() - days * _DAY_S)
 
 
 def apply(record: Record, after: str = "") -> str | None:

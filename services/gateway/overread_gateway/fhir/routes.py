@@ -7,19 +7,18 @@ from starlette.concurrency import run_in_threadpool
 
 from overread.cases import Case
 from overread.errors import WrongCall
-from overread.model import Model
 from overread.plan import Judging
 from overread_client import schemas as s
 from overread_client.health_record import FHIR_JSON, Mapping, Naming
 from overread_gateway.access import authorize
-from overread_gateway.context import Context, Gateway
+from overread_gateway.context import Gateway
 from overread_gateway.fhir import mappings
 from overread_gateway.fhir.charts import chart_of
 from overread_gateway.fhir.choosing import Chooser
 from overread_gateway.fhir.reports import BundleType, Report, bundle_of
 from overread_gateway.fhir.resources import Moment, load_bundle
 from overread_gateway.fhir.suggesting import suggest
-from overread_gateway.models.queries import Version, find_version
+from overread_gateway.models.queries import Version
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files
@@ -49,12 +48,6 @@ class Whose(Judging):
     at: Moment | None = Field(None, description="Read the chart as it stood at this time, instead of now.")
 
 
-def find_model(gateway: Context, name: str) -> tuple[Version, Model]:
-    with gateway.record.read() as db:
-        version = find_version(db, name)
-    return version, gateway.shelf.model(version.id)
-
-
 @router.get("/readings/{id}/fhir", dependencies=VIEW, response_class=Response, responses={200: {"content": _BUNDLE}})
 async def get_bundle(id: Id, gateway: Gateway, shape: Annotated[Shape, Query()], prefer: Prefer = "") -> Response:
     """The reading as a FHIR R4 bundle: DiagnosticReport, Observation, RiskAssessment and Device."""
@@ -80,7 +73,7 @@ async def read_bundle(
     content = await request.body()
 
     def choose() -> tuple[Version, Entry]:
-        version, model = find_model(gateway, name)
+        version, model = gateway.find_model(name)
         with gateway.record.read() as db:
             mapping = mappings.find_mapping(db, name)
         if not mappings.sources_for(mapping, model.summary.columns):
@@ -105,13 +98,13 @@ def get_mapping(name: ModelName, gateway: Gateway) -> Mapping:
 @router.get("/models/{name}/mapping/suggested", dependencies=SEE, response_model_exclude_defaults=True)
 def suggest_mapping(name: ModelName, gateway: Gateway) -> Mapping:
     """A draft, from the columns' names and values, for a person to check."""
-    return suggest(find_model(gateway, name)[1])
+    return suggest(gateway.find_model(name)[1])
 
 
 @router.put("/models/{name}/mapping", dependencies=CHANGE, response_model_exclude_defaults=True)
 def put_mapping(name: ModelName, body: Mapping, gateway: Gateway) -> Mapping:
     """It is checked against this version, and holds for all versions of the name."""
-    mapping = mappings.fitted(body, find_model(gateway, name)[1])
+    mapping = mappings.fitted(body, gateway.find_model(name)[1])
     with gateway.record.write() as db:
         mappings.store(db, name, mapping)
     return mapping

@@ -11,9 +11,9 @@ from overread_runtime.record.schema import new_id
 
 def start_evaluation(gateway: Context, name: str, asked: Evaluating) -> str:
     """The id of the job."""
+    version, model = gateway.find_model(name)
     with gateway.record.read() as db:
-        version, *others = (find_version(db, each) for each in (name, *asked.against))
-    model = gateway.shelf.model(version.id)
+        others = [find_version(db, each) for each in asked.against]
     request = {"against": {other.label: other.id for other in others}, "answers": asked.answers, "cohort": asked.cohort}
     with gateway.record.write() as db:
         cohort = find_cohort(db, asked.cohort, lock=True)

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, insert, literal, select
 
 from overread.modality import find_modality
 from overread_gateway.models.snapshots import start_when_measured
-from overread_runtime.record.jobs import ACTIVE
+from overread_runtime.record.jobs import UNENDED
 from overread_runtime.record.schema import cases, cohorts, jobs, models, new_id, snapshots
 
 
@@ -14,7 +14,7 @@ def start_retraining(db: Connection, model_id: str) -> str:
     The new version goes live if the old one still is by then.
     """
     old = db.execute(select(models, cohorts.c.modality).join(cohorts).where(models.c.id == model_id)).one()
-    under_way = select(jobs.c.id, jobs.c.options).where(jobs.c.status.in_((*ACTIVE, "waiting")), jobs.c.task == "train")
+    under_way = select(jobs.c.id, jobs.c.options).where(jobs.c.status.in_(UNENDED), jobs.c.task == "train")
     asked = {"replaces": model_id}
     if job_id := next((job.id for job in db.execute(under_way) if job.options == asked), None):
         return str(job_id)

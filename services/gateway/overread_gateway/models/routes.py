@@ -76,9 +76,7 @@ def list_versions(name: Name, gateway: Gateway, paging: Paged) -> s.Page[s.Model
 @router.get("/models/{name}/inputs", dependencies=VIEW)
 def get_inputs(name: ModelName, gateway: Gateway) -> s.Inputs:
     """The columns and attributes that a case needs, with their units and the cohort's ranges."""
-    with gateway.record.read() as db:
-        version = find_version(db, name)
-    return inputs_of(gateway.shelf.model(version.id))
+    return inputs_of(gateway.find_model(name)[1])
 
 
 @router.put("/models/{name}/live", dependencies=TRAIN)

@@ -32,5 +32,5 @@ def find_evidence(gateway: Context, reading_id: str) -> Evidence:
     files = artifacts.files_of(gateway.store, owned, reading.revision, model.modality.companions) if shows_them else []
     case = Case(reading.source, files, reading.measurements, attributes=reading.attributes)
     key = blocks.signature(model.modality, model.options)
-    prepared = next((a for a in owned if model.beside and a.kind == "prepared" and a.cache_key == key), None)
+    prepared = blocks.prepared_among(owned, key) if model.beside else None
     return evidence(model, case, measured, first, blocks.unpack(gateway.store, prepared) if prepared else {})

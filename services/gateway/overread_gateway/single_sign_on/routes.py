@@ -10,7 +10,7 @@ from overread_gateway.accounts.cookies import cookie_name, is_secure
 from overread_gateway.accounts.routes import signed_in
 from overread_gateway.accounts.turns import in_turns
 from overread_gateway.context import Gateway
-from overread_gateway.problems import of_status
+from overread_gateway.problems import of_status, respond
 from overread_gateway.single_sign_on import accounts
 from overread_gateway.single_sign_on.attempts import Attempt, Refused
 from overread_runtime.record.database import NotFound
@@ -85,4 +85,4 @@ def _refused(refusal: Refused) -> Response:
         log.warning("A single sign-on failed. %s", refusal)
     problem = of_status(403, f"The sign-in failed ({refusal.code}). The gateway's log tells more.")
     headers = {"Refresh": f"0; url=/#/?refused={refusal.code}", "X-Content-Type-Options": "nosniff"}
-    return Response(problem.model_dump_json(), 403, headers, "application/problem+json")
+    return respond(problem, headers)

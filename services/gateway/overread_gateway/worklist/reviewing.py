@@ -12,6 +12,7 @@ from overread_runtime.record.database import AnyRow, Conflict, NotFound
 from overread_runtime.record.deliveries import REVIEWED, add_deliveries
 from overread_runtime.record.keys import Caller
 from overread_runtime.record.schema import cases, cohorts, created, members, models, new_id, readings, reviews
+from overread_runtime.record.worklist import REVIEWED_KEY
 
 
 def add_review(db: Connection, reading_id: str, given: Reviewing, caller: Caller) -> None:
@@ -46,7 +47,7 @@ def _as_the_model_spells(label: str, classes: list[str]) -> str:
 
 def _place(db: Connection, reading: AnyRow, label: str | None) -> None:
     """Put the case in its model's cohort under this label. With none, undo what an earlier review did."""
-    cohort, key = find_cohort(db, reading.cohort, lock=True), f"reviewed-{reading.case_id}"
+    cohort, key = find_cohort(db, reading.cohort, lock=True), REVIEWED_KEY + reading.case_id
     in_cohort = members.c.cohort_id == cohort.id
     if label is None:
         if reading.review and reading.review["cohort"]:

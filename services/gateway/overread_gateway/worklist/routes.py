@@ -9,7 +9,6 @@ from overread_client import schemas as s
 from overread_gateway.access import Calling, authorize, need, screened
 from overread_gateway.audit.notes import note
 from overread_gateway.context import Gateway
-from overread_gateway.models.queries import find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.readings.queries import Json, find_reading, present_readings
@@ -77,6 +76,6 @@ def list_reviews(id: Id, gateway: Gateway, paging: Paged) -> s.Page[s.Review]:
 @router.get("/models/{name}/monitoring", dependencies=[authorize(Action.VIEW_MODELS), *VIEW])
 def monitor_model(name: ModelName, gateway: Gateway) -> s.Monitoring:
     """The version's accuracy on its last 1,000 reviewed readings, and drift in its last 200."""
+    version, model = gateway.find_model(name)
     with gateway.record.read() as db:
-        version = find_version(db, name)
-        return monitor(db, version.id, gateway.shelf.model(version.id))
+        return monitor(db, version.id, model)
