@@ -7,13 +7,16 @@ from overread.errors import OverreadError
 from overread.home import home
 from overread_runtime.record import Record
 from overread_runtime.settings import Settings
-from overread_runtime.stores import BucketStore, FolderStore, Store
+from overread_runtime.stores import FolderStore, Store
 from overread_runtime.weights import StoredWeights
 
 
 def open_store(settings: Settings) -> Store:
-    reserve = settings.disk_reserve_mb * 2**20
-    return BucketStore(settings.s3_url) if settings.s3_url else FolderStore(home() / "artifacts", reserve)
+    if not settings.s3_url:
+        return FolderStore(home() / "artifacts", settings.disk_reserve_mb * 2**20)
+    from overread_runtime.buckets import BucketStore  # MinIO's client is slow to import
+
+    return BucketStore(settings.s3_url)
 
 
 class Backends:

@@ -8,7 +8,7 @@ from sqlalchemy import exc
 
 from overread.errors import OverreadError
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _GRPC_UNREACHABLE = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED")
 _PAST_A_LIMIT = "54"  # the class of PostgreSQL's errors for a value that is too large for it
 _REFUSED_MEMORY = re.compile("bad_alloc|[Ff]ailed to allocate|Cannot allocate memory")  # OpenCV, ITK, ONNX Runtime
@@ -34,7 +34,7 @@ class DiskFull(Outage):
 def as_outage(error: BaseException) -> Outage | None:
     if isinstance(error, Outage):
         return error
-    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
         return DiskFull("temporary files")
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError) or (
         isinstance(error, exc.DBAPIError) and error.connection_invalidated

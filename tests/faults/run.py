@@ -13,8 +13,8 @@ import psycopg
 from redis import RedisError
 
 from overread_runtime import artifacts
+from overread_runtime.buckets import BucketStore
 from overread_runtime.record import Record, schema
-from overread_runtime.stores import BucketStore
 from tests.faults import callers
 from tests.faults.site import HOSTS, STORES, Site
 from tests.stacks import until

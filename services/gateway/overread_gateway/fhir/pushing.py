@@ -15,7 +15,8 @@ from overread_client.schemas import Text
 from overread_gateway.context import Context
 from overread_gateway.deliveries import calling
 from overread_gateway.deliveries.senders import NotSent, Send, Skipped, TryAgain, Undeliverable, Unreachable, reading_of
-from overread_gateway.fhir.reports import Report, bundle_of, search_for
+from overread_gateway.fhir.bundles import bundle_of, search_for
+from overread_gateway.fhir.reports import Report
 from overread_gateway.fhir.resources import entries, objects
 from overread_runtime.record.database import AnyRow
 

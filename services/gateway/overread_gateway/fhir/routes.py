@@ -13,9 +13,10 @@ from overread_client.health_record import FHIR_JSON, Mapping, Naming
 from overread_gateway.access import authorize
 from overread_gateway.context import Gateway
 from overread_gateway.fhir import mappings
+from overread_gateway.fhir.bundles import BundleType, bundle_of
 from overread_gateway.fhir.charts import chart_of
 from overread_gateway.fhir.choosing import Chooser
-from overread_gateway.fhir.reports import BundleType, Report, bundle_of
+from overread_gateway.fhir.reports import Report
 from overread_gateway.fhir.resources import Moment, load_bundle
 from overread_gateway.fhir.suggesting import suggest
 from overread_gateway.models.queries import Version
