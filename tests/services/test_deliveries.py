@@ -1,9 +1,10 @@
 """Destinations, the outbox and signed webhooks."""
 
 import json
+import sqlite3
 import ssl
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 import trustme
@@ -83,6 +84,19 @@ def test_a_delivery_outlasts_the_gateway_and_keeps_its_id(trained, client, admin
     assert len(ward.calls) == before + 1
     assert {call.headers["webhook-id"] for call in ward.calls} == {next(admin.deliveries("ward")).id}
     assert Webhook(secret).verify(ward.calls[-1].body, ward.calls[-1].headers)["data"]["id"] == reading.id
+
+
+@embedded_only
+def test_a_reading_that_is_being_tried_again_is_not_sent_as_finished(trained, client, admin):
+    with receiver() as ward, closing(sqlite3.connect(trained.path / "record.sqlite", 30, isolation_level=None)) as db:
+        hook(admin, "ward", ward.url)
+        admin.change("ward", DestinationChange(paused=True))
+        reading, put_in = client.read("labs", ILL), "UPDATE readings SET state = ? WHERE id = ?"
+        db.execute(put_in, ["waiting", reading.id])
+        admin.change("ward", DestinationChange(paused=False))
+        until(lambda: statuses(admin, "ward") == ["skipped"])
+        db.execute(put_in, [reading.state, reading.id])
+    assert ward.calls == []
 
 
 @embedded_only
