@@ -6,8 +6,6 @@ HISTOMICSTK_PYTHON is the interpreter of an environment that has `histomicstk`. 
 """
 
 import argparse
-import io
-import os
 import resource
 import subprocess
 import sys
@@ -21,7 +19,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 import overread
-from overread_cli.stack.processes import ONE_THREAD
+from benchmarks.peers import histomicstk
 
 PERIOD, REPEATS = 1024, 7  # 7 x 7 mosaics are 51 megapixels
 
@@ -42,9 +40,7 @@ def beside_the_peer(paths: list[Path], peer: str | None) -> None:
     ours = (time.process_time() - start) / len(paths)
     print(f"Overread: {ours:.2f} s a megapixel with all outputs, {np.mean(counts):.0f} nuclei")
     if peer:
-        command = [peer, Path(__file__).with_name("cytology_histomicstk.py"), paths[0], *paths]
-        lines = subprocess.run(command, env=os.environ | ONE_THREAD, capture_output=True, check=True).stdout
-        segmenting, whole, count = np.loadtxt(io.BytesIO(lines))[1:].mean(axis=0)  # the first run warms up
+        segmenting, whole, count = histomicstk(peer, paths)
         print(f"HistomicsTK: {whole:.2f} s, {segmenting:.2f} to segment, {count:.0f} nuclei: {whole / ours:.1f}x")
 
 

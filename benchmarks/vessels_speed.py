@@ -18,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.peers import pvbm
+
 SIZES = {"565 x 584": ("drive/test/images", 1, 0.5), "3504 x 2336": ("hrf/original/images", 3, 0.2)}
 
 
@@ -33,14 +35,6 @@ def measure(photos: list[Path], folder: Path) -> tuple[list[dict], float, float]
     return results, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def pvbm(python: str, result: dict) -> dict[str, float]:
-    numbers = result["measurements"]
-    disc = (numbers["disc_x_px"], numbers["disc_y_px"], numbers["disc_diameter_px"] / 2)
-    script = Path(__file__).with_name("vessels_pvbm.py")
-    command = [python, script, result["artifacts"]["arteries_veins"], *(str(round(each)) for each in disc)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -53,7 +47,7 @@ def main() -> None:
             _, first, _ = measure(photos[:1], Path(folder, "one"))
             results, total, peak = measure(photos[:1] + photos * repeats, Path(folder, "all"))
             with_disc = [r for r in results[1 : 1 + len(photos)] if r["measurements"].get("disc_x_px")]
-            peer = [pvbm(args.pvbm_python, result) for result in with_disc]
+            peer = [pvbm(args.pvbm_python, r["measurements"], r["artifacts"]["arteries_veins"]) for r in with_disc]
         ours = (total - first) / (len(results) - 1)
         geometry, equivalents = (np.mean([each[part] for each in peer]) for part in ("geometry", "equivalents"))
         print(f"{size}: Overread {ours:.2f} s ({first:.1f} s for a lone photo with start-up), {peak:.0f} MB")
