@@ -12,6 +12,7 @@ import { classSizes, labelChoice, leftOut, previewTable } from "./understood.js"
 
 const SHOWN_CASES = 5;
 const TABLES_TRIED = 5;
+const [BATCH_FILES, BATCH_BYTES] = [25, 4 * 2 ** 20];
 
 /** The table nearest the top that lists the files, or a BIDS data set's participants. */
 async function findLabels(files) {
@@ -30,6 +31,22 @@ async function contentKey(files) {
   if (!crypto.subtle) return `${files[0].path.slice(-900)}:${blob.size}`; // a page on plain http has no digests
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await blob.arrayBuffer()));
   return [...digest].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Small cases share a call and a commit. A large one travels alone. */
+function inBatches(cases) {
+  const batches = [];
+  let [files, bytes] = [Infinity, 0];
+  for (const each of cases) {
+    const size = each.files.reduce((sum, file) => sum + file.blob.size, 0);
+    if (files + each.files.length > BATCH_FILES || bytes + size > BATCH_BYTES) {
+      batches.push([]);
+      files = bytes = 0;
+    }
+    batches.at(-1).push(each);
+    [files, bytes] = [files + each.files.length, bytes + size];
+  }
+  return batches;
 }
 
 export async function folderImport(dropped, modalities) {
@@ -69,16 +86,30 @@ export async function folderImport(dropped, modalities) {
     },
     async send(cohort, signal, show) {
       const { cases, rejected, unlabelled } = plan;
-      const seen = new Map();
-      const add = async ({ files: its, ...about }) => {
-        const key = await contentKey(its);
-        seen.set(key, (seen.get(key) ?? 0) + 1);
-        return post(path`/v1/cohorts/${cohort}/cases`, multipart(its, { ...about, key: `${key}-${seen.get(key)}` }), { signal, persistent: true });
-      };
-      const onProgress = (done) => show(`Sent ${done} of ${count(cases.length, "case")}. Stay on this page.`, done, cases.length);
-      onProgress(0);
-      const answers = await sendEach(cases, signal, add, onProgress);
-      const refused = answers.flatMap((answer, place) => (answer instanceof Error ? [`${cases[place].source}: ${answer.message}`] : []));
+      const [seen, keys] = [new Map(), new Map()];
+      const refused = [];
+      let done = 0;
+      const onProgress = () => show(`Sent ${done} of ${count(cases.length, "case")}. Stay on this page.`, done, cases.length);
+      async function add(batch) {
+        const described = [];
+        for (const each of batch) {
+          if (!keys.has(each)) {
+            const key = await contentKey(each.files);
+            keys.set(each, `${key}-${seen.set(key, (seen.get(key) ?? 0) + 1).get(key)}`);
+          }
+          described.push({ ...each, key: keys.get(each), files: each.files.length });
+        }
+        await post(path`/v1/cohorts/${cohort}/cases/batch`, multipart(batch.flatMap((each) => each.files), { cases: described }), { signal, persistent: true });
+        done += batch.length;
+      }
+      onProgress();
+      const batches = inBatches(cases);
+      const answers = await sendEach(batches, signal, add, onProgress);
+      // A batch is taken whole or not at all, so one that was refused goes again case by case.
+      const doubtful = batches.filter((_, place) => answers[place] instanceof Error).flat();
+      for (const [place, answer] of (await sendEach(doubtful, signal, (each) => add([each]), onProgress)).entries()) {
+        if (answer instanceof Error) refused.push(`${doubtful[place].source}: ${answer.message}`);
+      }
       return { added: cases.length - refused.length, rejected: refused, training: { left_out: { unlabelled, rejected: rejected.length + refused.length } } };
     },
   };
