@@ -91,3 +91,6 @@ def main() -> None:
 
     For research use only. Not for use in diagnostic procedures.
     """
+    import gc
+
+    gc.freeze()  # the command is imported by now, and searching its modules for garbage costs a tenth of a reading

@@ -19,11 +19,11 @@ from overread.errors import OverreadError
 from overread.plan import Judging
 from overread.results import Evaluation, Evidence, Problem, Settled, Status
 from overread_client import schemas as s
-from overread_client.administration import System
 from overread_client.local import Local
 from overread_client.trust import LOOPBACK, trusting
 
 if TYPE_CHECKING:
+    from overread_client.administration import System
     from overread_client.custody_calls import Custody
 
 T = TypeVar("T", bound=BaseModel)
@@ -77,8 +77,10 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def system(self) -> System:
+    def system(self) -> "System":
         """The services, queues and workers, and what is wrong with them. For admins."""
+        from overread_client.administration import System  # a reading need not wait for its objects to be built
+
         return self._call(System, "GET", "system")
 
     def probe(self, kind: Literal["healthz", "readyz"]) -> None:
