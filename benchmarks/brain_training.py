@@ -90,8 +90,8 @@ def peer(count=509, folds=20):
 def chosen(recipes, maps, y):
     """What the inner folds choose, here from a fold's own cases alone."""
     views = {name: compact(view(name, {"grey": maps})) for name in {recipe.view for recipe in recipes}}
-    [fitted] = choose([recipes], Cohort(views, y, np.arange(len(y))), 0)
-    return fitted.recipe, fitted.calibration
+    [choice] = choose([recipes], Cohort(views, y, np.arange(len(y))), 0)
+    return choice.recipe, choice.calibration
 
 
 def scale(count=5000):

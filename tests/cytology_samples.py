@@ -74,6 +74,18 @@ def write_smears(folder, fields=3, um_per_px=None):
     return folder
 
 
+def with_rod(seed, spot=None):
+    """The nuclei are alike in all. A green rod in the glass is what no classic measurement sees."""
+    picture = np.array(smear(seed, side=336)[0].convert("RGB"))
+    if spot:
+        cv2.line(picture, (spot[0] - 20, spot[1]), (spot[0] + 20, spot[1]), (150, 235, 150), 9)
+    return Case(str(seed), [File("a.png", encoded(Image.fromarray(picture)))], label="rod" if spot else "none")
+
+
+def with_rods():
+    return [with_rod(n, (48 * (1 + n % 5), 48 * (1 + n // 4)) if n % 2 else None) for n in range(20)]
+
+
 def mark(coordinates, named=None, **properties):
     """A QuPath annotation: a point, or a polygon's corners."""
     points = np.asarray(coordinates, float).tolist()

@@ -5,21 +5,11 @@ import os
 import numpy as np
 from overread.modality import Block, Modality, Prepared
 
-NAMES = ("length", "vowels")
-NOTES = Modality("notes", (".note",), __name__, __name__, blocks=(Block("counts", int(os.environ["VERSION"]), NAMES),))
+NOTES = Modality("notes", (".note",), None, __name__, blocks=(Block("counts", 1, ("length", "vowels")),))
 
 def preprocess(case, options):
     text = case.files[0].read()
     return Prepared({"counts": np.array([len(text), text.count(b"a")])})
-
-def search_space(options, shape):
-    from overread.validation.spaces import variable_space
-    return variable_space("counts", shape)
-
-measure = lambda block, arrays, options: arrays[block]
-view = lambda name, blocks: blocks[name].astype(float)
-view_names = lambda name: NAMES
-duplicates = lambda blocks: np.empty((0, 2), int)
 """
 
 
@@ -32,4 +22,4 @@ def install_notes(folder, source=NOTES):
     for number in range(12):
         (folder / "cohort" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
         (folder / "cohort" / "ab"[number % 2] / f"{number}.note").write_text("ab"[number % 2] * (10 + number))
-    return {"PYTHONPATH": str(folder / "site"), "VERSION": "1"}
+    return {"PYTHONPATH": str(folder / "site")}

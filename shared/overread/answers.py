@@ -1,7 +1,7 @@
 """A model's answers as packed arrays, and how they become the fields of readings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +24,8 @@ class Confirmed(NamedTuple):
 class Answers:
     """Matrices with a row for each case read, and no columns where they do not apply.
 
-    `neighbours` are positions among the model's cases, if it has kept them.
-    `operating_points` holds whether the case is
-    flagged, the sensitivity and the specificity. `reasons` says, by row, why a case is unknown.
+    `neighbours` are positions among the model's cases, if it has kept them. `operating_points` holds whether the case
+    is flagged, the sensitivity and the specificity. `reasons` says, by row, why a case is unknown.
     """
 
     probabilities: Array
@@ -39,12 +38,21 @@ class Answers:
     subgroups: Array
     reasons: Mapping[int, str]
 
+    def doubting(self, reasons: Mapping[int, str]) -> "Answers":
+        """With these rows unknown too. An unknown case rules no class out, and is not cleared."""
+        if not reasons:
+            return self
+        plausible, points = self.plausible.copy(), self.operating_points.copy()
+        plausible[list(reasons)] = points[list(reasons), :1] = True
+        return replace(self, plausible=plausible, operating_points=points, reasons={**reasons, **self.reasons})
+
     def findings(
         self,
         summary: Summary,
         variables: Sequence[str],
         confirmed: Callable[[int], Confirmed],
         imputed: Sequence[list[str]] | None,
+        warnings: list[str],
     ) -> Iterator[dict[str, Any]]:
         """For each case, the fields of its reading as plain JSON values."""
         classes, graded = summary.classes, bool(summary.validation.or_worse)
@@ -80,6 +88,7 @@ class Answers:
                 "operating_point": _operating_point(flags, *points[row]) if points[row] else None,
                 "subgroup": {"number": gate.index(max(gate)) + 1, "probability": max(gate)} if gate else None,
                 "imputed": imputed[row] if imputed else [],
+                "warnings": warnings,
             }
 
 

@@ -18,8 +18,18 @@ def log_softmax(scores: Array) -> Array:
     return shifted
 
 
+def probability(odds: Array) -> Array:
+    """Of log odds. It cannot overflow, and needs no SciPy."""
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * odds))
+
+
 def class_means(X: Array, y: Array) -> Array:
     return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+
+
+def targets(y: Array) -> list[Array]:
+    """Each class against the rest, as booleans. Two classes need only the second."""
+    return [y == label for label in range(1 if y.max() == 1 else 0, y.max() + 1)]
 
 
 def unit_rows(images: Array) -> Array:

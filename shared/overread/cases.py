@@ -36,13 +36,9 @@ class File:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return (
-            (self.content,)
-            if isinstance(self.content, Path)
-            else ()
-            if isinstance(self.content, bytes)
-            else self.content
-        )
+        if isinstance(self.content, bytes):
+            return ()
+        return (self.content,) if isinstance(self.content, Path) else self.content
 
     def read(self) -> bytes:
         data = self.content

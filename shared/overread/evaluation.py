@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from overread.arrays import Array
-from overread.cases import Case, sift
+from overread.cases import Case
 from overread.cohort.facts import Facts
 from overread.cohort.labels import label_key
 from overread.cohort.loading import Source, load_cohort
-from overread.errors import CannotTrain, Rejected, WrongCall
+from overread.errors import CannotTrain, WrongCall
 from overread.frozen.crowds import Crowds
 from overread.model import Model
 from overread.plan import Judging
@@ -76,7 +76,7 @@ def evaluate_measured(
         its_keys = [label_key(name, typed) for name in each.summary.classes]
         if sorted(its_keys) != sorted(keys) or each.block_keys != model.block_keys:
             raise WrongCall("Two models can be compared only if they have the same classes and measure alike.")
-        X, rejected = each.columns.encode(cases) if each.columns else _projected(each, cases, blocks)
+        X, rejected = each.inputs(cases, blocks)
         readable = ~np.isin(np.arange(len(y)), list(rejected))
         if rejected:
             left_out[f"cannot be read ({next(iter(rejected.values())).cause})"] = ~readable
@@ -95,7 +95,7 @@ def evaluate_measured(
     ours, *others = (found.probabilities[rows[kept]][:, order] for found, rows, order in ranked)
     comparisons = [compare(name, ours, p, y, groups, model.positive) for name, p in zip(against, others, strict=True)]
     for name in answers:
-        said = numbers(Facts(cases).values(name, "--answers"))[kept]
+        said = numbers(Facts(cases).values(name, "answers"))[kept]
         given, theirs = said > -2, said[:, None] == np.arange(len(classes))
         comparisons.append(compare(name, ours[given], theirs[given], y[given], groups[given], model.positive, False))
     found, rows, _ = ranked[0]
@@ -104,13 +104,6 @@ def evaluate_measured(
     notes += [shift.warning for shift in find_shifts(model.columns, cases)] if model.columns else []
     unknown = int(np.isin(rows[kept], list(found.reasons)).sum())
     return Evaluation(**dict(tested), unknown=unknown, comparisons=comparisons, notes=notes)
-
-
-def _projected(
-    model: Model, cases: Sequence[Case], blocks: Sequence[Mapping[str, Array]]
-) -> tuple[Array, dict[int, Rejected]]:
-    rows, rejected = sift(zip(blocks, cases, strict=True), lambda pair: model.project(*pair)[0])
-    return np.array(rows), rejected
 
 
 def _seen(model: Model, similarities: Array) -> Array:

@@ -11,7 +11,8 @@ from overread import bids
 from overread.cases import File
 from overread.errors import Rejected
 
-_CLUTTER = (".", "~$", "__MACOSX")  # what file managers and office programs leave behind
+# What file systems, file managers and office programs leave behind.
+_CLUTTER = (".", "~$", "__MACOSX", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
 class FileRules(Protocol):
@@ -73,17 +74,19 @@ def without_suffix(path: Path, rules: FileRules) -> Path:
 
 
 def _in_folder(folder: str, rules: FileRules) -> Sequence[Found | Rejected]:
+    closed: list[Rejected] = []
     if rules.bids_suffix and bids.is_data_set(Path(folder)):
         names = bids.scans(folder, rules.bids_suffix)
     else:
-        names = list(_walk(folder, frozenset()))
+        names = list(_walk(folder, frozenset(), closed))
     plain = [name for name in names if name.lower().endswith(rules.suffixes) and not name.endswith(rules.companions)]
     found = [_found(name, Path(name).relative_to(folder), rules) for name in plain]
     for place, members in _studies(set(names).difference(plain), folder) if rules.series else ():
         file = File.bundle(place, members)
         found.append(Found(file.name, [file], Path(place).relative_to(folder)))
     found.sort(key=lambda each: each.relative.parts)
-    return found or [Rejected(folder, "empty-folder", f"the folder holds no {', '.join(rules.suffixes)} file.")]
+    empty = Rejected(folder, "empty-folder", f"the folder holds no {', '.join(rules.suffixes)} file.")
+    return [*found, *closed] if found or closed else [empty]
 
 
 def _found(name: str, relative: Path, rules: FileRules) -> Found:
@@ -99,13 +102,19 @@ def _main_file(name: str, rules: FileRules) -> str:
     return next((other for other in candidates if Path(other).is_file()), name)
 
 
-def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
+def _walk(folder: str, above: frozenset[Path], closed: list[Rejected]) -> Iterator[str]:
+    """Folders that cannot be listed are added to `closed`."""
     real = Path(folder).resolve()
     if real in above:  # a link back to a parent
         return
-    for entry in os.scandir(folder):
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        closed.append(Rejected(folder, "unreadable-file", f"the folder cannot be opened ({error.strerror})."))
+        return
+    for entry in entries:
         if not entry.name.startswith(_CLUTTER):
-            yield from _walk(entry.path, above | {real}) if entry.is_dir() else [entry.path]
+            yield from _walk(entry.path, above | {real}, closed) if entry.is_dir() else [entry.path]
 
 
 def _studies(names: Iterable[str], top: str) -> Iterator[tuple[str, list[str]]]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unicodedata import normalize
 
 from overread import bids
 from overread.cases import Case, File, Value
@@ -12,7 +13,7 @@ from overread.errors import Rejected, WrongCall
 from overread.finding import FileRules, Found, find_files, find_listed
 from overread.modality import Modality
 from overread.tables.names import match_names
-from overread.tables.rows import LABEL_COLUMN, find_id, find_patient, labelled_rows, rows_to_read
+from overread.tables.rows import LABEL_COLUMN, NAME_THE_LABELS, find_id, find_patient, labelled_rows, rows_to_read
 from overread.tables.table import read_table
 
 
@@ -87,13 +88,13 @@ def gather_files(
 
 def _require_several(rules: FileRules) -> None:
     if not rules.several:
-        raise WrongCall("--together does not go with this modality, in which each file is a case of its own.")
+        raise WrongCall("Files cannot be taken together in this modality: each file is a case of its own.")
 
 
 def _by_participant(files: Sequence[Found | Rejected], folder: Path, label: str | None) -> Iterator[Case | Rejected]:
     table = read_table(File.at(folder / bids.PARTICIPANTS))
     usual = next(filter(None, map(table.find, bids.LABEL_NAMES)), LABEL_COLUMN)
-    column = table.require(label or usual, "Name the column of labels with --label.")
+    column = table.require(label or usual, NAME_THE_LABELS)
     labels = dict(zip(bids.ids(table), table.texts(column), strict=True))
     for found in files:
         if isinstance(found, Found) and (person := bids.participant(found.source)):
@@ -122,7 +123,8 @@ def _listed(
         if index in table.faults or path is None:
             yield Rejected(table.name, "broken-row", f"row {index + 1} {table.faults.get(index, 'has no path.')}")
             continue
-        places = [os.path.join(folder, path.replace("\\", "/")) for folder in folders]  # noqa: PTH118
+        spellings = (path, normalize("NFC", path), normalize("NFD", path))  # macOS stores accents apart
+        places = [os.path.join(folder, each.replace("\\", "/")) for each in spellings for folder in folders]  # noqa: PTH118
         name = next((place for place in places if Path(place).exists()), places[0])
         known = {column: values[index] for column, values in attributes.items()}
         yield Case(name, find_listed(name, rules), label=its_label, patient=its_patient, attributes=known)

@@ -36,14 +36,18 @@ def measure_blocks(
         assert isinstance(options, PictureOptions)
         return embed(arrays, options.weights)
 
-    return {name: np.asarray(block(name), np.float32) for name in names}
+    blocks = {name: np.asarray(block(name), np.float32) for name in names}
+    for each in modality.blocks:
+        if each.scalars and each.name in blocks and (shape := blocks[each.name].shape) != (len(each.scalars),):
+            raise TypeError(f"The block {each.name} names {len(each.scalars)} numbers, but has the shape {shape}.")
+    return blocks
 
 
 def named_scalars(modality: Modality, blocks: Mapping[str, Array]) -> dict[str, float | None]:
     return {
         name: float(str(value)) if np.isfinite(value) else None  # str gives float32's shortest form
         for block in modality.blocks
-        if block.scalars
+        if block.scalars and block.name in blocks
         for name, value in zip(block.scalars, blocks[block.name], strict=True)
     }
 
@@ -54,6 +58,8 @@ def measure(modality: str, case: Case | str | Path, options: Mapping[str, Any] |
     settings = kind.parse_options(options or {})
     if not isinstance(case, Case):
         case = Case(str(case), find_listed(str(case), kind))
+    if not (case.files or kind.takes_rows):
+        raise case.rejection("no-file", f"the modality {modality} reads a file, not a row of numbers.")
     prepared = kind.measurer.preprocess(case, settings)
     blocks = measure_blocks(kind, kind.block_keys(settings), prepared.arrays, settings)
     return Measured(blocks, named_scalars(kind, blocks), prepared.pictures, prepared.missing, prepared.arrays)

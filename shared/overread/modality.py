@@ -6,7 +6,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -14,6 +13,7 @@ from pydantic import Field, ValidationError
 
 from overread.errors import WrongCall
 from overread.plan import Judging
+from overread.usual import Usual
 
 if TYPE_CHECKING:
     from overread.arrays import Array
@@ -89,7 +89,7 @@ class Prepared:
 
 
 class Measurer(Protocol):
-    """The module that turns files into numbers. None of it learns from other cases."""
+    """The module that turns files into numbers. None of it learns from other cases. It needs only `preprocess`."""
 
     def preprocess(self, case: Case, options: Any) -> Prepared:
         """Decode, check and align one case, or raise `Rejected`."""
@@ -125,7 +125,7 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Modality:
-    """A description that imports no science: it names the modules that hold it.
+    """A description that imports no science: it names the modules that hold it, and `Usual` fills their gaps.
 
     A modality without a measurer takes rows of a table as its cases. `companions` are the endings of
     files that join a case: with `.mask.png`, `a.mask.png` follows `a.jpg` in its files. With `several`, a case may
@@ -136,7 +136,7 @@ class Modality:
 
     name: str
     suffixes: tuple[str, ...]
-    learner_module: str
+    learner_module: str | None = None
     measurer_module: str | None = None
     companions: tuple[str, ...] = ()
     several: bool = False
@@ -160,11 +160,11 @@ class Modality:
     def measurer(self) -> Measurer:
         if self.measurer_module is None:
             raise WrongCall(f"The modality {self.name} takes rows, which need no measuring.")
-        return cast(Measurer, import_module(self.measurer_module))
+        return cast(Measurer, _completed(self.measurer_module, self.blocks))
 
     @property
     def learner(self) -> Learner:
-        return cast(Learner, import_module(self.learner_module))
+        return cast(Learner, _completed(self.learner_module, self.blocks))
 
     def parse_options(self, given: Mapping[str, Any]) -> Options:
         try:
@@ -181,6 +181,9 @@ class Modality:
         values = options.model_dump(mode="json")
         wanted = (block for block in self.blocks if not block.optional or options.wants(block))
         return {b.name: json.dumps([b.version, *(values[name] for name in b.options)]) for b in wanted}
+
+
+_completed = cache(Usual)
 
 
 def modality_names() -> list[str]:

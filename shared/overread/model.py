@@ -30,7 +30,7 @@ from overread.plan import Judging, checked
 from overread.results import Evidence, Reading, Summary
 from overread.study import Study
 from overread.tables.columns import Columns
-from overread.tables.shifts import find_shifts, with_shifts
+from overread.tables.shifts import Shift, find_shifts, shift_doubts
 
 Input = str | Path | Case | Mapping[str, Value]
 
@@ -107,10 +107,9 @@ class Model(Part):
         """
         asked = self.judging(checked(Judging, **judging))
         entries = list(self._entries(inputs))
-        X, rejected = self.columns.encode(entries) if self.columns else self._measure(entries)
-        findings = self.findings(X, self.answer(X, asked), self._confirmed) if len(X) else iter(())
-        if self.columns:
-            findings = with_shifts(self.columns, X, findings, find_shifts(self.columns, entries))
+        X, rejected = self.inputs(entries)
+        shifts = find_shifts(self.columns, entries) if self.columns else ()
+        findings = self.findings(X, self.answer(X, asked), self._confirmed, shifts) if len(X) else iter(())
         return [
             rejected[place].reading
             if place in rejected
@@ -132,6 +131,21 @@ class Model(Part):
 
     def save(self, path: str | Path) -> None:
         Path(path).write_bytes(dump_part(self))
+
+    def inputs(
+        self, entries: Sequence[Case | Rejected], blocks: Iterable[Mapping[str, Array]] = ()
+    ) -> tuple[Array, dict[int, Rejected]]:
+        """What `answer` takes, and by their place the rejections. Files are measured unless `blocks` are given."""
+        if self.columns:
+            return self.columns.encode(entries)
+        given = iter(blocks)
+
+        def row(case: Case) -> Array:
+            its = next(given, None) or measure(self.summary.modality, case, self.summary.options).blocks
+            return np.asarray(self.project(its, case)[0])
+
+        rows, rejected = sift(entries, row)
+        return np.array(rows), rejected
 
     def viewed(self, blocks: Mapping[str, Array], case: Case) -> Array:
         """One measured case's view, as a matrix of one row."""
@@ -171,7 +185,7 @@ class Model(Part):
         own = {"sensitivity": self.options.sensitivity, "prevalence": self.options.prevalence}
         whole = Judging(**(own | {"threshold": self.summary.threshold} | asked.model_dump(exclude_none=True)))
         if (whole.sensitivity or whole.prevalence) and self.positive is None:
-            raise WrongCall("A target sensitivity or a prevalence needs a model that was trained with --positive.")
+            raise WrongCall("A target sensitivity or a prevalence needs a model that has a positive class.")
         if whole.sensitivity and np.isnan(self.reference.quantiles[self.positive]).any():
             raise WrongCall("A target sensitivity needs a model whose positive class could be validated.")
         return whole
@@ -199,19 +213,17 @@ class Model(Part):
         }
         reasons |= self.variables.doubts(X, self.reliance) if self.variables else {}
         plausible = self.reference.plausible(as_in_cohort)
-        plausible[list(reasons)] = True
         points = adds = nothing
         if judging.sensitivity and self.positive is not None:
             cut, *rates = self.reference.operating_point(self.positive, judging.sensitivity)
             risks = as_in_cohort[:, self.positive : self.positive + 1 if self.reference.or_worse is None else None]
             points = np.column_stack([risks.sum(axis=1) >= cut, np.tile(rates, (len(X), 1))])
-            points[list(reasons), 0] = True  # what cannot be judged is not cleared
         if self.variables and isinstance(self.projector, Encode):
             adds = contributions(self.projector, self.logits, features, first, self._leaned_on)
         standings = self.reference.standing(as_in_cohort, first)
-        return Answers(
-            probabilities, plausible, neighbours, similarities, adds, standings, points, self.gate(features), reasons
-        )
+        gate = self.gate(features)
+        answers = Answers(probabilities, plausible, neighbours, similarities, adds, standings, points, gate, {})
+        return answers.doubting(reasons)
 
     def gate(self, features: Array) -> Array:
         """Each case's weight for each expert of a mixture. Any other model has no columns."""
@@ -220,13 +232,16 @@ class Model(Part):
             return np.exp(last.log_gate(Chain(tuple(reducers))(features)))
         return np.empty((len(features), 0))
 
-    def findings(self, X: Array, answers: Answers, confirmed: Callable[[int], Confirmed]) -> Iterator[dict[str, Any]]:
+    def findings(
+        self, X: Array, answers: Answers, confirmed: Callable[[int], Confirmed], shifts: Sequence[Shift] = ()
+    ) -> Iterator[dict[str, Any]]:
+        """Each reading's fields. `shifts` are those of the whole batch that the rows came in."""
         if self.variables is None:
-            return answers.findings(self.summary, (), confirmed, None)
+            return answers.findings(self.summary, (), confirmed, None, [])
         names = [self.variables.names[index] for index in self._leaned_on]
-        return answers.findings(
-            self.summary, names, confirmed, self.variables.imputed(X[:, : len(self.variables.names)])
-        )
+        imputed = self.variables.imputed(X[:, : len(self.variables.names)])
+        answers = answers.doubting(shift_doubts(self.variables, X, shifts)) if shifts else answers
+        return answers.findings(self.summary, names, confirmed, imputed, [shift.warning for shift in shifts])
 
     @cached_property
     def _leaned_on(self) -> Array:
@@ -242,13 +257,6 @@ class Model(Part):
                 yield from cases_to_read(self.modality, given, self.summary.id_column)
             else:
                 yield given if isinstance(given, Case) else Case(str(number), measurements=given)
-
-    def _measure(self, entries: Sequence[Case | Rejected]) -> tuple[Array, dict[int, Rejected]]:
-        def projected(case: Case) -> Array:
-            return self.project(measure(self.summary.modality, case, self.summary.options).blocks, case)
-
-        rows, rejected = sift(entries, projected)
-        return np.array([row[0] for row in rows]), rejected
 
 
 def load(source: str | Path | bytes) -> Model:

@@ -9,19 +9,15 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from overread.abilities import Conditioned, Guarded
+from overread.abilities import Conditioned
 from overread.arrays import Array
 from overread.cases import Case
-from overread.classifiers import KNN
 from overread.cohort.assembly import VARIABLES, Assembly, assemble
 from overread.cohort.loading import Source, load_cohort
 from overread.explain.attribution import reliance
 from overread.frozen.atlas import Atlas
-from overread.frozen.guard import Guard
 from overread.frozen.reference import Reference
 from overread.frozen.steps import Encode
-from overread.learned import EMBEDDING
-from overread.learned.space import Learned
 from overread.learned.views import kind_of, names_of
 from overread.learned.weights import pinned
 from overread.modality import Modality, find_modality
@@ -33,13 +29,10 @@ from overread.tables.columns import Columns
 from overread.tables.names import some_of
 from overread.validation.calibration import PATIENTS_TO_CALIBRATE
 from overread.validation.folds import patients_by_class
-from overread.validation.nested import Progress, Validated, held_out_similarities, validate
-from overread.validation.search import Cohort, Recipe, fit_recipe
+from overread.validation.nested import Progress, Validated, validate
+from overread.validation.search import fit_recipe
 from overread.validation.summing_up import COMMONEST, sum_up
-
-_CASES_TO_GUARD, _GUARD_MARGIN = 8, 1.25
-_UNVALIDATED_THRESHOLD = 0.5  # as far from every case as two cases typically are from each other
-_MOST_EXTRAPOLATION, _WIDEST_MARGIN = 0.4, 1.5
+from overread.validation.unknown import guard_for, threshold_for
 
 
 def train(
@@ -88,19 +81,17 @@ def fit_model(
     assembly = assemble(modality, cases, blocks, plan, options)
     cohort, labels = assembly.cohort, assembly.labels
     validated = validate(assembly.recipes, [*assembly.baselines.values()], cohort, assembly.scheme, plan.seed, progress)
-    fitted, held = validated.fitted, validated.folds[0] >= 0
+    recipe, calibration, held = validated.chosen.recipe, validated.chosen.calibration, validated.folds[0] >= 0
     reference = Reference.of(validated.probabilities[0, 0, held], cohort.y[held], cohort.groups[held], options.coverage)
     if plan.ordered and labels.positive:
         reference = reference.with_cut(validated.probabilities[0, 0, held], cohort.y[held], labels.positive)
     validation = sum_up(assembly, validated, reference, ordered=plan.ordered is not None)
     columns = assembly.columns if modality.takes_rows else None
-    threshold = options.threshold
-    if threshold is None:
-        threshold = _threshold(modality, held_out_similarities(fitted.recipe, cohort, plan.seed))
+    threshold = threshold_for(modality, recipe, cohort, plan.seed) if options.threshold is None else options.threshold
     summary = Summary(
         modality=modality.name,
-        classifier=fitted.recipe.classifier.kind,
-        pipeline=str(fitted.recipe),
+        classifier=recipe.classifier.kind,
+        pipeline=str(recipe),
         classes=labels.classes,
         positive=None if labels.positive is None else labels.classes[labels.positive],
         cases=len(cases),
@@ -116,24 +107,23 @@ def fit_model(
         warnings=assembly.remarks.warnings,
         notes=[*notes, *assembly.remarks.notes, *_small_classes(assembly, validation)],
     )
-    X = assembly.whole_view(fitted.recipe.view)
-    if modality.wide:
-        fitted = fit_recipe(fitted.recipe, X, cohort.y, fitted.calibration)
-    features, variables, shares = fitted.projector(X), columns, np.empty(0)
-    if not columns and (names := names_of(modality, fitted.recipe.view)):
+    X = assembly.whole_view(recipe.view)
+    projector, scorer = fit_recipe(recipe, X, cohort.y)
+    features, variables, shares = projector(X), columns, np.empty(0)
+    if not columns and (names := names_of(modality, recipe.view)):
         variables = Columns.of(names, (None,) * len(names), X)
     if variables:
-        assert isinstance(fitted.projector, Encode), "a view of named variables needs an Encoder as its features"
-        shares = reliance(fitted.projector, lambda X: fitted.calibration.logits(fitted.scorer(X)), features)
+        assert isinstance(projector, Encode), "a view of named variables needs an Encoder as its features"
+        shares = reliance(projector, lambda X: calibration.logits(scorer(X)), features)
     model = Model(
         description=summary.model_dump(mode="json"),
         block_keys=modality.block_keys(options),
-        view=fitted.recipe.view,
+        view=recipe.view,
         variables=variables,
         reliance=shares,
-        projector=fitted.projector,
-        scorer=fitted.scorer,
-        calibration=fitted.calibration,
+        projector=projector,
+        scorer=scorer,
+        calibration=calibration,
         reference=reference,
         atlas=Atlas.of(features),
         labels=cohort.y,
@@ -141,38 +131,11 @@ def fit_model(
         study=_study(assembly, validated, plan, modality),
         covariates=assembly.covariates,
         conditions=conditions,
-        guard=measurer.guard(blocks) if isinstance(measurer, Guarded) else _guard(cohort, plan.seed),
-        beside=None if kind_of(fitted.recipe.view) == "classic" else assembly.columns,
+        guard=guard_for(modality, blocks, cohort, plan.seed),
+        beside=None if kind_of(recipe.view) == "classic" else assembly.columns,
     )
     model.judging(Judging())  # refuses options that this model cannot honour
     return model
-
-
-def _threshold(modality: Modality, similarities: Array) -> float:
-    """Similarity is 2^-(distance^2), so a margin on the distance is a power of the similarity.
-
-    Too few patients cannot show how far the rare one lies, so their tail is drawn out as far as it is long.
-    """
-    if not len(similarities):
-        return _UNVALIDATED_THRESHOLD
-    least = np.quantile(similarities, modality.unknown_share, method="lower")
-    tail = np.sqrt(np.log(max(least, 1e-300)) / min(np.log(max(np.median(similarities), 1e-300)), -1e-9))
-    unseen = np.clip(np.log2(2 / (modality.unknown_share * len(similarities))) / 4, 0, _MOST_EXTRAPOLATION)
-    return float(least ** (max(modality.unknown_margin, min(tail**unseen, _WIDEST_MARGIN)) ** 2))
-
-
-def _guard(cohort: Cohort, seed: int) -> Guard | None:
-    """Its threshold lies well beyond the farthest held-out patients, so that it stops only what is of another kind."""
-    if (X := cohort.views.get(EMBEDDING.name)) is None:
-        return None
-    recipe = Recipe(EMBEDDING.name, Learned(X.shape[1], 64), None, KNN())
-    similarities = held_out_similarities(recipe, cohort, seed)
-    if len(similarities) < _CASES_TO_GUARD:
-        return None
-    projector = recipe.features.freeze(X, cohort.y)
-    threshold = float(np.quantile(similarities, 0.02) ** _GUARD_MARGIN**2)
-    reason = "To the vision model it looks like none of the confirmed cases."
-    return Guard(EMBEDDING.name, projector, Atlas.of(projector(X)), threshold, reason)
 
 
 def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
@@ -188,7 +151,7 @@ def _small_classes(assembly: Assembly, validation: Validation) -> list[str]:
 
 def _study(assembly: Assembly, validated: Validated, plan: Plan, modality: Modality) -> Study:
     cohort = assembly.cohort
-    view = validated.fitted.recipe.view
+    view = validated.chosen.recipe.view
     own = (view,) if kind_of(view) == "classic" else ()  # an embedding is too large to keep
     kept = () if modality.takes_rows or modality.wide else tuple(dict.fromkeys([*own, *modality.report_views]))
     return Study(

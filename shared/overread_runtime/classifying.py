@@ -1,6 +1,7 @@
 """Ask the classify service, and turn its answers into findings."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest
@@ -8,6 +9,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from overread.arrays import Array
 from overread.plan import Judging
+from overread.tables.shifts import Shift
 from overread_runtime import tls, tracing
 from overread_runtime.packing import MESSAGE_LIMITS, pack_matrix, unpack_answers
 from overread_runtime.settings import Settings
@@ -43,14 +45,14 @@ class Classifying:
         self._channels = {kind: tls.channel(at, _CHANNEL_OPTIONS, settings) for kind, at in addresses.items()}
         self._stubs = {kind: ClassifyStub(channel) for kind, channel in self._channels.items()}
 
-    def findings(self, model_id: str, X: Array, judging: Judging) -> list[dict[str, Any]]:
+    def findings(self, model_id: str, X: Array, judging: Judging, shifts: Sequence[Shift] = ()) -> list[dict[str, Any]]:
         """For each row of `X`, the fields of its reading."""
         model = self._shelf.model(model_id)
         stub = self._stubs.get(model.summary.classifier, self._stubs[""])
         request = AnswerRequest(model_id=model_id, inputs=pack_matrix(X), **judging.model_dump())
         carried = tuple(tracing.carried().items())
         answers = unpack_answers(stub.Answer(request, timeout=_DEADLINE_S, metadata=carried, wait_for_ready=True))
-        return list(model.findings(X, answers, self._shelf.cases(model_id).__getitem__))
+        return list(model.findings(X, answers, self._shelf.cases(model_id).__getitem__, shifts))
 
     def is_up(self) -> bool:
         checks = (HealthStub(channel).Check for channel in self._channels.values())

@@ -1,6 +1,7 @@
 """How files and folders become cases."""
 
 import io
+import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -64,6 +65,13 @@ def test_a_table_may_name_a_cases_folder():
     assert names(case) == ["d/p1/1.png", "d/p1/2.png"]
 
 
+def test_a_listed_name_finds_its_file_however_its_accents_are_stored():
+    write("d/Re\u0301sume\u0301.png")
+    write("labels.csv", content="path,label\nR\u00e9sum\u00e9.png,a\n")
+    [case] = gather_files(["d"], SINGLE, "labels.csv", None, None).cases
+    assert case.files[0].read() == b"x"
+
+
 @pytest.mark.parametrize("paths", [["a.img"], ["a.hdr"], ["a.hdr", "a.img"]])
 def test_either_file_of_a_pair_names_the_case_once(paths):
     write("a.hdr", "a.img")
@@ -97,13 +105,27 @@ def test_a_bids_folder_is_a_cohort(study):
         ("sub-01", "AD", {"age": 71}), ("sub-01", "AD", {"age": 71}), ("sub-02", "CN", {"age": None}),
     ]  # fmt: skip
     assert gathered.unlabelled == 1
-    with pytest.raises(Rejected, match="--label"):
+    with pytest.raises(Rejected, match="holds the labels"):
         gather_files(["s"], VOLUMES, None, "outcome", None)
 
 
 def test_a_scan_in_a_bids_folder_brings_its_attributes(study):
     [found] = find_files(["s/sub-01/ses-2/anat/sub-01_ses-2_T1w.nii"], VOLUMES)
     assert described(found, VOLUMES, {"Age": "72"}).attributes == {"Group": "AD", "Age": "72"}
+
+
+def test_a_folder_that_cannot_be_opened_is_named_and_the_rest_is_found(monkeypatch):
+    write("d/1.png", "d/private/2.png", "d/$RECYCLE.BIN/3.png")
+
+    def scandir(folder, scandir=os.scandir):  # a mode would not stop root
+        if folder.endswith("private"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        found, closed = find_files(["d"], SINGLE)
+    assert (found.source, str(closed)) == ("d/1.png", "d/private: the folder cannot be opened (Permission denied).")
 
 
 def test_a_double_suffix_goes_whole():

@@ -55,7 +55,7 @@ def test_a_prevalence_scales_the_odds_and_leaves_plausible_alone(model, train):
 
 
 def test_an_operating_point_needs_a_positive_class(train):
-    with pytest.raises(overread.WrongCall, match="--positive"):
+    with pytest.raises(overread.WrongCall, match="a positive class"):
         train(clinic(60).assign(label=np.arange(60) % 3), classifier="lda").read(ROW, sensitivity=0.9)
 
 

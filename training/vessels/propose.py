@@ -14,8 +14,9 @@ import numpy as np
 import sets
 from PIL import Image
 
+from overread.arrays import probability
 from overread.modalities.vessels.field import find_field, frame_of, inside_of, local_contrast, smooth_inside
-from overread.modalities.vessels.networks import log_odds, probability
+from overread.modalities.vessels.networks import log_odds
 
 DIAMETER = 672
 TILE, ROWS, COLUMNS = 140, 9, 5

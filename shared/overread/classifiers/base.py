@@ -1,12 +1,10 @@
 """What all classifiers share: checked input, a frozen predictor and its calibration."""
 
 from abc import abstractmethod
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -14,15 +12,6 @@ from overread.arrays import Array
 from overread.frozen.steps import Step
 from overread.validation.calibration import calibrate
 from overread.validation.folds import deal_folds, patients_by_class, splits
-
-COUNT = Interval(Integral, 1, None, closed="left")
-POSITIVE = Interval(Real, 0, None, closed="neither")
-SHARE = Interval(Real, 0, 1, closed="both")
-
-
-def targets(y: Array) -> list[Array]:
-    """Each class against the rest, as booleans. Two classes need only the second."""
-    return [y == label for label in range(1 if y.max() == 1 else 0, y.max() + 1)]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

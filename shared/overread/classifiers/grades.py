@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from overread.arrays import Array
-from overread.classifiers.base import POSITIVE, Classifier
+from overread.classifiers.base import Classifier
+from overread.constraints import POSITIVE
 from overread.frozen.steps import Affine
 
 

@@ -3,11 +3,11 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from overread.arrays import Array
-from overread.classifiers.base import COUNT, SHARE, Classifier
+from overread.classifiers.base import Classifier
 from overread.classifiers.scatter import whitener
+from overread.constraints import COUNT, SHARE, one_of
 from overread.frozen.predictors import Neighbours
 from overread.frozen.steps import Affine, Chain, Step
 
@@ -25,7 +25,7 @@ class KNN(Classifier):
     kind = "knn"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "k": [COUNT],
-        "distance": [StrOptions({"euclidean", "mahalanobis"})],
+        "distance": [one_of("euclidean", "mahalanobis")],
         "shrinkage": [SHARE, None],
     }
 

@@ -8,10 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from overread.arrays import Array, class_means
-from overread.classifiers.base import POSITIVE, SHARE, Classifier
+from overread.classifiers.base import Classifier
 from overread.classifiers.scatter import whitener
+from overread.constraints import POSITIVE, SHARE
 from overread.frozen.predictors import both_sides
 from overread.frozen.steps import Affine
+from overread.logistic import fit_logistic
+
+_FEW_COLUMNS = 120  # above this, a step of Newton's method costs more than it saves
 
 
 def fit_linear(estimator: Any, X: Array, y: Array) -> Affine:
@@ -21,7 +25,11 @@ def fit_linear(estimator: Any, X: Array, y: Array) -> Affine:
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         estimator.fit(X, y)
-    return Affine(both_sides(estimator.coef_.T), both_sides(estimator.intercept_[None])[0])
+    return _affine(estimator.coef_, estimator.intercept_)
+
+
+def _affine(coefficients: Array, intercepts: Array) -> Affine:
+    return Affine(both_sides(coefficients.T), both_sides(intercepts[None])[0])
 
 
 class LDA(Classifier):
@@ -51,4 +59,8 @@ class Logistic(Classifier):
         self.C = C
 
     def freeze(self, X: Array, y: Array) -> Affine:
-        return fit_linear(LogisticRegression(C=self.C, max_iter=500), X, y)
+        if y.max() > 1 or X.shape[1] > _FEW_COLUMNS:
+            return fit_linear(LogisticRegression(C=self.C, max_iter=500), X, y)
+        centre, ridge = X.mean(axis=0), np.append(np.full(X.shape[1], 1 / self.C), 1e-9)
+        weights = fit_logistic(np.vstack([(X - centre).T, np.ones(len(X))]), y, np.zeros(len(ridge)), ridge)[1]
+        return _affine(weights[None, :-1], weights[-1:] - centre @ weights[:-1])

@@ -1,19 +1,26 @@
 """A mixture of logistic experts under a softmax gate."""
 
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from overread.arrays import Array
-from overread.classifiers.base import COUNT, POSITIVE, Classifier
+from overread.classifiers.base import Classifier
+from overread.constraints import COUNT, NOT_NEGATIVE, POSITIVE
 from overread.frozen.predictors import Mixture
 
 _INTERCEPT_PENALTY = 0.01  # of the weights' penalty: just enough to keep an unused expert finite
+_TINY = np.finfo(float).tiny
+
+
+def _to_shares(scores: Array, axis: int) -> Array:
+    """The softmax, in place. A fit takes thousands, and on a small cohort SciPy's costs several times as much."""
+    scores -= scores.max(axis, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis, keepdims=True)
+    return scores
 
 
 class MixtureOfExperts(Classifier):
@@ -29,7 +36,7 @@ class MixtureOfExperts(Classifier):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_experts": [COUNT],
         "C": [POSITIVE],
-        "pooling": [Interval(Real, 0, None, closed="left")],
+        "pooling": [NOT_NEGATIVE],
         "n_init": [COUNT],
         "random_state": ["random_state"],
     }
@@ -48,7 +55,7 @@ class MixtureOfExperts(Classifier):
         centre, spread = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
         # Cases run along the last axis, so that sums over experts and classes add whole rows.
         Z = np.vstack([((X - centre) / spread).T, np.ones(n)])
-        truth = np.arange(y.max() + 1)[:, None] == y
+        truth = 1.0 * (np.arange(y.max() + 1)[:, None] == y)
         shape = (self.n_experts, 1 + len(truth), d + 1)  # for each expert: its gate row, then its classes
         penalty = np.append(np.ones(d), _INTERCEPT_PENALTY) / self.C
         pooling = np.append(np.full(d, self.pooling), self.pooling / 10)
@@ -56,15 +63,17 @@ class MixtureOfExperts(Classifier):
         def loss(flat: Array) -> tuple[float, Array]:
             weights = flat.reshape(shape)
             scores = (flat.reshape(-1, d + 1) @ Z).reshape(*shape[:2], n)
-            gate, experts = softmax(scores[:, 0], axis=0), softmax(scores[:, 1:], axis=1)
-            joint = gate * (experts * truth).sum(axis=1) + np.finfo(float).tiny
+            gate, experts = _to_shares(scores[:, 0], axis=0), _to_shares(scores[:, 1:], axis=1)
+            joint = gate * np.einsum("ecn,cn->en", experts, truth) + _TINY
             likelihood = joint.sum(axis=0)
             posterior = joint / likelihood
-            scores[:, 0] = gate - posterior
-            scores[:, 1:] = posterior[:, None] * (experts - truth)
-            pull = penalty * weights + pooling * (weights - weights.mean(axis=0))
+            # The scores' places now take the loss's derivatives by them.
+            gate -= posterior
+            experts -= truth
+            experts *= posterior[:, None]
+            pull = penalty * weights + pooling * (weights - weights.sum(axis=0) / len(weights))
             gradient = (scores.reshape(-1, n) @ Z.T).reshape(shape) + pull
-            return ((pull * weights).sum() / 2 - np.log(likelihood).sum()) / n, gradient.ravel() / n
+            return (pull.ravel() @ flat / 2 - np.log(likelihood).sum()) / n, gradient.ravel() / n
 
         random = check_random_state(self.random_state)
         starts = random.normal(scale=1 / np.sqrt(d + 1), size=(self.n_init, np.prod(shape)))

@@ -1,14 +1,13 @@
 """Bennett and Mangasarian's robust linear program, and its tree of planes."""
 
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import linprog
-from sklearn.utils._param_validation import Interval
 
-from overread.arrays import Array
-from overread.classifiers.base import COUNT, Classifier, targets
+from overread.arrays import Array, targets
+from overread.classifiers.base import Classifier
+from overread.constraints import COUNT, NOT_NEGATIVE
 from overread.errors import CannotTrain
 from overread.frozen.predictors import Planes
 
@@ -49,7 +48,7 @@ class RobustLP(Classifier):
 
     kind = "lp"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "l1": [Interval(Real, 0, None, closed="left")],
+        "l1": [NOT_NEGATIVE],
         "max_depth": [COUNT],
     }
 

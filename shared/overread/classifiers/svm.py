@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.svm import SVC, LinearSVC
-from sklearn.utils._param_validation import StrOptions
 
-from overread.arrays import Array
-from overread.classifiers.base import POSITIVE, Classifier, targets
+from overread.arrays import Array, targets
+from overread.classifiers.base import Classifier
 from overread.classifiers.linear import fit_linear
+from overread.constraints import POSITIVE, one_of
 from overread.frozen.predictors import Kernel
 from overread.frozen.steps import Step
 
@@ -21,7 +21,7 @@ class SVM(Classifier):
 
     kind = "svm"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "kernel": [StrOptions({"linear", "rbf"})],
+        "kernel": [one_of("linear", "rbf")],
         "C": [POSITIVE],
         "gamma": [POSITIVE],
     }

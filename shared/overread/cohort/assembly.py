@@ -24,6 +24,7 @@ from overread.plan import Plan
 from overread.reducers import BestVariable, RegressOut
 from overread.reducers.pca import compact
 from overread.study import Strata
+from overread.tables import cells
 from overread.tables.columns import Columns, learn_columns
 from overread.tables.names import match_names, some_of
 from overread.validation.folds import patients_by_class
@@ -81,9 +82,9 @@ def assemble(
         remarks.warnings.append(f"{conflicts} cases are duplicates with different labels. They share a fold.")
 
     links = [equal_pairs(case.patient for case in cases), duplicates]
-    links += [_pairs(facts.strata(plan.group, "--group"))] if plan.group else []
+    links += [_pairs(facts.strata(plan.group, "group"))] if plan.group else []
     groups, grouped_by, confounder = _group_places(followed, y, links, remarks)
-    sites = facts.strata(plan.by_site, "--by-site").codes if plan.by_site else None
+    sites = facts.strata(plan.by_site, "by_site").codes if plan.by_site else None
     scheme = choose_scheme(plan, y, groups, facts.periods(plan.by_period) if plan.by_period else sites)
     if grouped_by := list(dict.fromkeys(filter(None, [plan.group, *grouped_by]))):
         scheme = replace(scheme, name=f"{scheme.name}; grouped by {' and '.join(grouped_by)}")
@@ -119,7 +120,7 @@ def assemble(
         return np.hstack([values, known.astype(values.dtype)]) if covariates else values
 
     names = {recipe.view for team in (recipes, *baselines.values()) for recipe in team} - {VARIABLES}
-    names |= {*modality.report_views, *{EMBEDDING.name}.intersection(blocks)}
+    names |= {*modality.report_views}
     views = {VARIABLES: X} | {name: view(name, modality.wide) for name in names}
     subgroups = facts.subgroups([plan.by_site, plan.by_period, plan.group])
     return Assembly(
@@ -147,7 +148,7 @@ def _table_variables(
     else:
         found = match_names(chosen, facts.columns)
         if absent := [name for name, match in zip(chosen, found, strict=True) if match is None]:
-            raise WrongCall(f"--columns: there is no {some_of(absent)}. The columns are {some_of(facts.columns, 40)}.")
+            raise WrongCall(f"There is no column {some_of(absent)}. The columns are {some_of(facts.columns, 40)}.")
         names = [name for name in dict.fromkeys(found) if name]
     for header in {tuple(case.measurements) for case in cases}:
         if absent := [name for name, match in zip(names, match_names(names, header), strict=True) if not match]:
@@ -155,7 +156,7 @@ def _table_variables(
     columns, X, notes = learn_columns(cases, names)
     remarks.notes += notes
     leaks = screening.leaks(columns, X, y)
-    outcome = "It is left out; --columns can keep it." if chosen is None else "The figures may flatter."
+    outcome = "It is left out, unless you choose the columns." if chosen is None else "The figures may flatter."
     remarks.warnings += [f"Column {name!r} {looks}. {outcome}" for name, looks in leaks.items()]
     if leaks and chosen is None:
         kept = [index for index, name in enumerate(columns.names) if name not in leaks]
@@ -172,11 +173,11 @@ def _scalar_variables(modality: Modality, blocks: Mapping[str, Array], facts: Fa
     named = {
         name: values
         for b in modality.blocks
-        if b.scalars
+        if b.scalars and b.name in blocks
         for name, values in zip(b.scalars, blocks[b.name].T, strict=True)
     }
     if age := match_names(["age"], facts.names)[0]:
-        named[age] = np.array([value if isinstance(value, float) else np.nan for value in facts.values(age)])
+        named[age] = np.array([v if isinstance(v, float) else np.nan for v in map(cells.value, facts.values(age))])
     named = {name: values for name, values in named.items() if not np.isnan(values).all()}
     X = np.column_stack([np.empty((len(facts), 0)), *named.values()])
     return Columns.of(tuple(named), (None,) * len(named), X) if named else None, X

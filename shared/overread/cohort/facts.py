@@ -35,7 +35,7 @@ class Facts:
         """The facts that are named like a site or a batch."""
         return [name for name in self.names if _PLACES.fullmatch(name_key(name))]
 
-    def values(self, name: str, flag: str = "") -> list[Value]:
+    def values(self, name: str, option: str = "") -> list[Value]:
         if match_names([name], self._attributes)[0]:
             rows = column_values((case.attributes for case in self._cases), (name,))
         elif match_names([name], self.columns)[0]:
@@ -43,11 +43,11 @@ class Facts:
         elif name_key(name) == "patient" and any(case.patient for case in self._cases):
             return [case.patient for case in self._cases]
         else:
-            raise WrongCall(f"{flag} {name!r}: no case has a column or attribute of that name.")
+            raise WrongCall(f"The option `{option}` names {name!r}, and no case has such a column or attribute.")
         return [row[0] for row in rows]
 
-    def strata(self, name: str, flag: str = "") -> Strata:
-        values = self.values(name, flag)
+    def strata(self, name: str, option: str = "") -> Strata:
+        values = self.values(name, option)
         words = {v: cells.category(meaning) for v in set(values) if (meaning := cells.value(v)) is not None}
         levels = {level: code for code, level in enumerate(sorted(set(words.values())))}
         codes = {value: levels[word] for value, word in words.items()}
@@ -55,7 +55,7 @@ class Facts:
 
     def periods(self, name: str) -> Array:
         """Each case's period, counted in order of time. Many distinct dates make five periods of like size."""
-        strata = self.strata(name, "--by-period")
+        strata = self.strata(name, "by_period")
         times = _times(strata)
         distinct = {time: rank for rank, time in enumerate(sorted(set(times)))}
         ranks = np.array([*(distinct[time] for time in times), -1])[strata.codes]
@@ -105,4 +105,4 @@ def _times(strata: Strata) -> list[tuple[float, ...]]:
         day_first = any(part[0] > 12 for part in parts) or all("." in level for level in strata.levels)
         if day_first != any(part[1] > 12 for part in parts):
             return [(p[2], p[1], p[0]) if day_first else (p[2], p[0], p[1]) for p in parts]
-    raise WrongCall(f"--by-period: the order of {strata.name!r} is unclear. Write years, or dates as 2024-01-31.")
+    raise WrongCall(f"As periods, the order of {strata.name!r} is unclear. Write years, or dates as 2024-01-31.")

@@ -49,7 +49,7 @@ def find_classes(labels: Sequence[str], plan: Plan, typed: bool) -> Labels:
     if plan.ordered is not None:
         keys = [label_key(label, typed) for label in plan.ordered]
         if sorted(keys) != sorted(spellings):
-            raise WrongCall(f"--ordered must list each class once. The classes are {listed}.")
+            raise WrongCall(f"The ordered grades must list each class once. The classes are {listed}.")
     numbers = {label: keys.index(label_key(label, typed)) for label in counts}
     y = np.array([numbers[label] for label in labels])
     if plan.positive is None:
@@ -57,7 +57,7 @@ def find_classes(labels: Sequence[str], plan: Plan, typed: bool) -> Labels:
     elif label_key(plan.positive, typed) in keys:
         positive = keys.index(label_key(plan.positive, typed))
     else:
-        raise WrongCall(f"--positive {plan.positive!r} is no class. The classes are {listed}.")
+        raise WrongCall(f"There is no class {plan.positive!r} to count as positive. The classes are {listed}.")
     return Labels([spellings[key] for key in keys], positive, y)
 
 

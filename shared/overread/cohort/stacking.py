@@ -16,6 +16,9 @@ class Stacked(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         return np.array([each[name] for each in self._blocks])
 
+    def __contains__(self, name: object) -> bool:
+        return name in [*self]
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._blocks[0] if self._blocks else ())
 

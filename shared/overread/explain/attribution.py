@@ -51,31 +51,39 @@ def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
     return np.asarray(power / power.sum())
 
 
-def attribution(projector: Step, logits: Logits, view: Array, label: int) -> Array:
-    """For one case, what each number of its view adds. A component's share is spread over its inputs."""
-    if not len(view):
-        return np.zeros(0)
-    if isinstance(projector, Chain) and isinstance(residuals := projector.steps[0], Residuals):
-        return attribution(projector.steps[1], logits, residuals(view[None])[0], label)
-    features, labels = projector(view[None]), np.array([label])
-    if isinstance(projector, Encode):
-        return np.asarray(contributions(projector, logits, features, labels, np.arange(len(view)))[0])
-    if isinstance(projector, Chain) and isinstance(votes := projector.steps[0], Votes):
-        parts = np.arange(len(view)) // votes.width  # a part's share goes to its first number
-        masks, adds = parts == np.arange(parts[-1] + 1)[:, None], np.zeros(len(view))
-        adds[:: votes.width] = _occlude(lambda X: logits(projector(X)), view[None], labels, masks, view * np.nan)[0]
-        return adds
-    if isinstance(projector, Chain) and isinstance(projector.steps[0], Subspace | Encode):
-        rest = Chain(projector.steps[1:])
-        return attribution(projector.steps[0], lambda X: logits(rest(X)), view, label)
-    if isinstance(projector, SideBySide):
-        return _side_by_side(projector, logits, view, label)
-    if not isinstance(projector, Subspace):
-        return np.zeros(len(view))
-    masks = np.eye(len(projector.components), features.shape[1], dtype=bool)
-    drops = _occlude(logits, features, labels, masks, np.zeros(features.shape[1]))[0]
+def attribution(step: Step, logits: Logits, view: Array, label: int) -> Array:
+    """For one case, what each of a step's inputs adds, given the `logits` of its outputs. Other steps give zeros."""
+    match step:
+        case Chain(steps=(Residuals() as residuals, *rest)):  # the covariates are no evidence
+            return attribution(Chain(tuple(rest)), logits, residuals(view[None])[0], label)
+        case Chain(steps=(first, *rest)):
+            return attribution(first, lambda X: logits(Chain(tuple(rest))(X)), view, label)
+        case Encode():
+            return np.asarray(contributions(step, logits, step(view[None]), np.array([label]), np.arange(len(view)))[0])
+        case Subspace():
+            return _of_subspace(step, logits, view, label)
+        case Votes():
+            return _of_votes(step, logits, view, label)
+        case SideBySide():
+            return _side_by_side(step, logits, view, label)
+    return np.zeros(len(view))
+
+
+def _of_subspace(subspace: Subspace, logits: Logits, view: Array, label: int) -> Array:
+    """A component's share is spread over its inputs."""
+    features = subspace(view[None])
+    masks = np.eye(len(subspace.components), features.shape[1], dtype=bool)
+    drops = _occlude(logits, features, np.array([label]), masks, np.zeros(features.shape[1]))[0]
     slopes = np.divide(drops, features[0, : len(masks)], out=np.zeros(len(masks)), where=drops != 0)
-    return np.asarray(slopes @ projector.components * (view - projector.mean))
+    return np.asarray(slopes @ subspace.components * (view - subspace.mean))
+
+
+def _of_votes(votes: Votes, logits: Logits, view: Array, label: int) -> Array:
+    """A part's share goes to its first number."""
+    parts, adds = np.arange(len(view)) // votes.width, np.zeros(len(view))
+    masks = parts == np.arange(parts[-1] + 1)[:, None]
+    adds[:: votes.width] = _occlude(lambda X: logits(votes(X)), view[None], np.array([label]), masks, view * np.nan)[0]
+    return adds
 
 
 def _side_by_side(projector: SideBySide, logits: Logits, view: Array, label: int) -> Array:

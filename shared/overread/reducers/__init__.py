@@ -1,9 +1,10 @@
 """Reducers, as scikit-learn transformers that freeze into plain NumPy steps."""
 
 from overread.reducers.base import Reducer
+from overread.reducers.chaining import InTurn
 from overread.reducers.discriminants import Discriminants, SubsetEnumeration
 from overread.reducers.encoder import BestVariable, Encoder
-from overread.reducers.filtering import InTurn, KMeansFilter
+from overread.reducers.filtering import KMeansFilter
 from overread.reducers.pca import PCA
 from overread.reducers.ranking import FisherRanking, Leading
 from overread.reducers.regressing import RegressOut

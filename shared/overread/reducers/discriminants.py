@@ -2,14 +2,13 @@
 
 from itertools import combinations
 from math import comb
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
-from sklearn.utils._param_validation import Interval
 
 from overread.arrays import Array, class_means
+from overread.constraints import COUNT
 from overread.frozen.steps import Affine, Take
 from overread.reducers.base import Reducer
 
@@ -56,7 +55,7 @@ class SubsetEnumeration(Reducer):
     """
 
     needs_labels = True
-    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_features": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_features": [COUNT]}
 
     def __init__(self, n_features: int = 4) -> None:
         self.n_features = n_features

@@ -1,14 +1,13 @@
 """Principal components."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.extmath import randomized_svd
 
 from overread.arrays import Array
+from overread.constraints import COUNT
 from overread.frozen.steps import Subspace
 from overread.reducers.base import Reducer
 
@@ -25,7 +24,7 @@ class PCA(Reducer):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left"), None],
+        "n_components": [COUNT, None],
         "residual": ["boolean"],
     }
 

@@ -1,12 +1,11 @@
 """Reducers that keep some columns as they are."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from overread.arrays import Array
+from overread.constraints import COUNT
 from overread.frozen.steps import Take
 from overread.reducers.base import Reducer
 
@@ -28,7 +27,7 @@ class FisherRanking(Reducer):
     """Keep the `n_features` columns with the highest Fisher discriminant ratio (FDR), best first."""
 
     needs_labels = True
-    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_features": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_features": [COUNT]}
 
     def __init__(self, n_features: int = 10) -> None:
         self.n_features = n_features
@@ -40,7 +39,7 @@ class FisherRanking(Reducer):
 class Leading(Reducer):
     """Keep the first `n_components` outputs of `PCA(residual=True)`, and never its residual."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_components": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {"n_components": [COUNT]}
 
     def __init__(self, n_components: int = 50) -> None:
         self.n_components = n_components

@@ -1,12 +1,11 @@
 """Take the effect of covariates, such as age and site, out of every column."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from overread.arrays import Array
+from overread.constraints import COUNT
 from overread.frozen.steps import Chain, Residuals
 from overread.reducers.base import Reducer
 from overread.reducers.encoder import Encoder
@@ -20,7 +19,7 @@ class RegressOut(Reducer):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "then": [Reducer, None],
-        "covariates": [Interval(Integral, 1, None, closed="left")],
+        "covariates": [COUNT],
         "categorical": [tuple],
     }
 

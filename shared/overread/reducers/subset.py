@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
 
-from overread.arrays import Array
+from overread.arrays import Array, targets
 from overread.frozen.steps import Take
+from overread.logistic import fit_logistic
 from overread.reducers.base import Reducer
 
 _RIDGE = 1e-4  # keeps separable and collinear fits finite
@@ -22,30 +22,6 @@ class Subset:
     bic: float
     fits: int
     exact: bool
-
-
-def _fit(Z: Array, y: Array, weights: Array, ridge: Array) -> tuple[float, Array, Array]:
-    """Newton's method on (columns, cases) data: the penalised deviance, the weights and their covariance."""
-    best = np.inf
-    step = np.zeros(len(weights))
-    for _ in range(100):
-        scores = weights @ Z
-        deviance = (
-            2 * (np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - y * scores).sum() + ridge @ weights**2
-        )
-        if deviance > best + 1e-9:  # overshot
-            step /= 2
-            weights = weights - step
-            continue
-        best, p = deviance, expit(scores)
-        scaled = Z * np.sqrt(p * (1 - p))
-        covariance = np.linalg.inv(scaled @ scaled.T + np.diag(ridge))
-        gradient = Z @ (y - p) - ridge * weights
-        step = covariance @ gradient
-        weights, gain = weights + step, step @ gradient
-        if gain < 1e-3:
-            return best - gain, weights, covariance
-    return best, weights, covariance
 
 
 def best_subset(X: Array, y: Array, sources: Sequence[int] | None = None, max_fits: int = 20_000) -> Subset:
@@ -69,7 +45,7 @@ def best_subset(X: Array, y: Array, sources: Sequence[int] | None = None, max_fi
         if bound >= least:
             continue
         used = np.isin(owners, (*kept, *free, -1))
-        deviance, weights, covariance = _fit(Z[used], y, start[used], ridge[used])
+        deviance, weights, covariance = fit_logistic(Z[used], y, start[used], ridge[used])
         fits += 1
         if (bic := deviance + sum(cost[v] for v in (*kept, *free))) < least:
             best, least = tuple(sorted((*kept, *free))), bic
@@ -101,6 +77,5 @@ class BestSubset(Reducer):
         self.max_fits = max_fits
 
     def freeze(self, X: Array, y: Array) -> Take:
-        labels = range(1 if y.max() == 1 else 0, y.max() + 1)
-        kept = {column for label in labels for column in best_subset(X, y == label, None, self.max_fits).variables}
+        kept = {column for target in targets(y) for column in best_subset(X, target, None, self.max_fits).variables}
         return Take(np.array(sorted(kept) or [0]))

@@ -1,4 +1,4 @@
-"""Charts as SVG, in one style that also reads in grey print."""
+"""Charts in one style that also reads in grey print."""
 
 import io
 import warnings
@@ -38,8 +38,10 @@ def short(label: str) -> str:
 
 
 @contextmanager
-def chart(into: list[Picture], x: str, y: str, size: tuple[float, float] = (3.7, 3.3)) -> Iterator[Axes]:
-    """Axes to draw on, which become a picture at the end of the block."""
+def chart(
+    into: list[Picture], x: str, y: str, size: tuple[float, float] = (3.7, 3.3), png: bool = False
+) -> Iterator[Axes]:
+    """Axes to draw on, which become a picture at the end of the block. A case's pictures must be `png`."""
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
         figure = Figure(size, layout="constrained")
@@ -48,8 +50,9 @@ def chart(into: list[Picture], x: str, y: str, size: tuple[float, float] = (3.7,
         if axes.get_legend_handles_labels()[0]:
             axes.legend()
         file = io.BytesIO()
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    into.append(Picture(file.getvalue(), "image/svg+xml"))
+        unsaid = ("Software",) if png else ("Creator", "Date", "Format", "Type")
+        figure.savefig(file, format="png" if png else "svg", metadata=dict.fromkeys(unsaid))
+    into.append(Picture(file.getvalue(), "image/png" if png else "image/svg+xml"))
 
 
 def lines(axes: Axes, curves: Mapping[str, tuple[Array, Array]], marker: str = "") -> None:

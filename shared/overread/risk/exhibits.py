@@ -44,7 +44,7 @@ def _risk_factors(model: Model, columns: Columns, encoder: Encode, cohort: Cohor
     yield Exhibit(
         "Best subset",
         f"The logistic regression with the least BIC ({subset.bic:.1f}) uses {chosen}. It comes from {search} "
-        f"({subset.fits} fits). --set subset=true trains on a subset that is chosen inside the folds.",
+        f"({subset.fits} fits). The option subset=true trains on a subset that is chosen inside the folds.",
     )
     regression = MixtureOfExperts(n_experts=1, C=_NO_PENALTY, n_init=1).freeze(X, cohort.y)
     [odds], _ = log_odds(regression, X, cohort.y, cohort.groups, positive)
@@ -117,14 +117,6 @@ def _odds_table(columns: Columns, encoder: Encode, kept: Array, scores: Mapping[
                 [each[index] - each[usual], None],
             )
         if changes[0].any():
-            table.append(
-                [
-                    name,
-                    *(
-                        "" if c is None else interval(odds.ratio(c), "#.4g")
-                        for odds in scores.values()
-                        for c in changes
-                    ),
-                ]
-            )
+            ratios = ("" if c is None else interval(odds.ratio(c), "#.4g") for odds in scores.values() for c in changes)
+            table.append([name, *ratios])
     return table

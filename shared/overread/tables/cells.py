@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from overread.cases import Value
 
@@ -20,7 +20,14 @@ _NUMBERS = {
 }
 
 
-def is_missing(text: str) -> bool:
+def has_signs(column: Collection[Value]) -> bool:
+    """Whether `-` is a result in this column, as it is beside `+`, `+/-` or a dipstick's `2+`. Else it is a gap."""
+    return "-" in column and any(isinstance(c, str) and "+" in (c[:1], c[-1:]) and number(c) is None for c in column)
+
+
+def is_missing(text: str, signs: bool = False) -> bool:
+    if signs and text == "-":
+        return False
     return text.casefold() in _MISSING or (text.startswith("#") and text.endswith(("!", "?")))  # as #DIV/0!
 
 
@@ -51,11 +58,11 @@ def plain_numbers(texts: Iterable[str]) -> Sequence[float] | None:
     return numbers if sum(map(abs, numbers)) < LARGEST else None
 
 
-def value(cell: Value, decimal_mark: str = ".") -> Value:
-    """A finite number, text, or None for a gap."""
+def value(cell: Value, decimal_mark: str = ".", signs: bool = False) -> Value:
+    """A finite number, text, or None for a gap. `signs` is whether its column `has_signs`."""
     if isinstance(cell, str):
         text = cell.strip()
-        if is_missing(text):
+        if is_missing(text, signs):
             return None
         parsed = number(text, decimal_mark)
         return parsed if parsed is not None and abs(parsed) < LARGEST else text

@@ -84,7 +84,7 @@ class Columns(Part):
             return given
         row = []
         for key, cell, levels, binary in zip(keys, given, self._indices, self._zero_or_one, strict=True):
-            value = cell if cell == "-" and "-" in levels else cells.value(cell)
+            value = cells.value(cell, ".", "-" in levels)
             if value is None:
                 row.append(np.nan)
             elif levels:
@@ -173,9 +173,8 @@ def learn_columns(cases: Sequence[Case], names: Sequence[str]) -> tuple[Columns,
 def learn_column(column: Iterable[Value]) -> tuple[tuple[str, ...] | None, dict[Value, float], str | None]:
     """A column's categories if it has any, the number for each cell, and a note."""
     counts = Counter(column)
-    meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell)) is not None}
-    if "-" in counts and any(str(cell).startswith("+") for cell in meanings):
-        meanings["-"] = "-"
+    signs = cells.has_signs(counts)
+    meanings = {cell: meaning for cell in counts if (meaning := cells.value(cell, signs=signs)) is not None}
     numbers = {cell: meaning for cell, meaning in meanings.items() if isinstance(meaning, float)}
     filled, numeric = (sum(counts[cell] for cell in some) for some in (meanings, numbers))
     if len(set(numbers.values())) > (1 if numeric >= _MOSTLY * filled else MAX_CATEGORIES / 5):

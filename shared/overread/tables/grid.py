@@ -89,7 +89,9 @@ def _workbook(name: str, data: bytes) -> Grid:
 def _delimited(name: str, data: bytes) -> Grid:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + _ROWS_TO_SNIFF:
         raise too_large(name)
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0)
+    if (decoded := readings.best()) and decoded.encoding == "cp1252":  # which is never valid UTF-8 by chance
+        decoded = next((each for each in readings if each.encoding == "utf_8"), decoded)
     text = str(decoded).removeprefix("\ufeff").rstrip("\x1a\0")
     if decoded is None or re.search(r"(?s)[\0-\x08].*[\0-\x08]|^%PDF|^\s*(<[!?a-z]|[\[{]\s*[{\"])", text[:4096]):
         raise _not_a_table(name)

@@ -11,7 +11,7 @@ from overread.errors import Rejected
 from overread.tables.names import name_key
 from overread.tables.table import Table, read_table
 
-LABEL_COLUMN = "label"
+LABEL_COLUMN, NAME_THE_LABELS = "label", "Say which of them holds the labels."
 _PATIENT_NAMES = ("patient id", "patientid", "patient", "subject id", "subject", "mrn")
 ID_NAMES = ("id", "case id", "sample id", "record id", *_PATIENT_NAMES)
 
@@ -45,7 +45,7 @@ def _first_named(table: Table, keys: tuple[str, ...]) -> str | None:
 def labelled_rows(file: File, label: str | None = None, id_column: str | None = None) -> Rows:
     """Rows to train on. A column named like an id is one, unless `id_column` names another."""
     table = read_table(file)
-    labels = table.require(label or LABEL_COLUMN, "Name the column of labels with --label.")
+    labels = table.require(label or LABEL_COLUMN, NAME_THE_LABELS)
     return _rows(table, labels, table.require(id_column) if id_column else find_id(table))
 
 

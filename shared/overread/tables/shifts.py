@@ -1,8 +1,8 @@
 """Columns that have shifted throughout a batch, as when a lab changes its unit or its assay."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -41,18 +41,13 @@ def find_shifts(columns: Columns, entries: Sequence[Case | Rejected]) -> tuple[S
     return tuple(found)
 
 
-def with_shifts(
-    columns: Columns, X: Array, findings: Iterable[dict[str, Any]], shifts: Sequence[Shift]
-) -> Iterator[dict[str, Any]]:
-    """The rows' findings with the batch's warnings, and unknown where a far shift explains an extreme value."""
-    warnings = [shift.warning for shift in shifts]
-    suspect = {shift.warning: _is_extreme(columns, X, shift.column) for shift in shifts if shift.far}
-    for row, finding in enumerate(findings):
-        if not finding["unknown"] and (reasons := [warning for warning, rows in suspect.items() if rows[row]]):
-            everything = [candidate["label"] for candidate in finding["candidates"]]
-            point = finding["operating_point"] and finding["operating_point"] | {"flagged": True}
-            finding |= {"unknown": True, "reason": " ".join(reasons), "plausible": everything, "operating_point": point}
-        yield finding | {"warnings": warnings}
+def shift_doubts(columns: Columns, X: Array, shifts: Sequence[Shift]) -> dict[int, str]:
+    """By row, the warnings of the far shifts that explain its extreme values."""
+    found = defaultdict(list)
+    for shift in shifts:
+        for row in np.flatnonzero(_is_extreme(columns, X, shift.column)).tolist() if shift.far else ():
+            found[row].append(shift.warning)
+    return {row: " ".join(warnings) for row, warnings in found.items()}
 
 
 def _is_extreme(columns: Columns, X: Array, index: int) -> Array:

@@ -1,19 +1,19 @@
 """Find the header and the rows in a grid of cells, and read each column's values."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import cast
 
 from overread.cases import File, Value
 from overread.errors import Rejected
-from overread.tables import cells
+from overread.tables import cells, totals
 from overread.tables.grid import MAX_CELLS, read_grid, too_large
 from overread.tables.names import match_names, name_key, some_of
 
 _ROWS_TO_SNIFF, _ROWS_AT_ONCE = 60, 5000
 _JOINT = "\0"
-_TOTALS = ("total", "total:", "totals", "grand total", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Table:
     def _cells(self, name: str) -> Iterator[str]:
         return chain.from_iterable(piece.split(_JOINT) for piece in self.columns[name])
 
+    def head(self, length: int) -> "Table":
+        columns = {name: [_JOINT.join(islice(self._cells(name), length))] for name in self.columns}
+        return replace(
+            self, columns=columns, length=length, faults={n: f for n, f in self.faults.items() if n < length}
+        )
+
     def find(self, wanted: str) -> str | None:
         return match_names([wanted], list(self.columns))[0]
 
@@ -45,8 +51,8 @@ class Table:
         """A column as it was typed, or all gaps for None."""
         if name is None:
             return [None] * self.length
-        signs = "+" in self._cells(name)
-        return [None if cells.is_missing(text) and not (signs and text == "-") else text for text in self._cells(name)]
+        signs = cells.has_signs(texts := list(self._cells(name)))
+        return [None if cells.is_missing(text, signs) else text for text in texts]
 
     def values(self, names: Iterable[str]) -> dict[str, Sequence[Value]]:
         """Columns as numbers, text and gaps. A column's own numbers settle its decimal mark if they can."""
@@ -54,17 +60,25 @@ class Table:
         of_file = set().union(*marks.values()) or ({"."} if self.delimiter in (",", None) else set())
         return {name: self._values(name, own or of_file) for name, own in marks.items()}
 
+    def numbers(self, wanted: str) -> list[float]:
+        """A column that must be there, and hold a number in every row."""
+        [values] = self.values([name := self.require(wanted)]).values()
+        for index, value in enumerate(values):
+            if fault := self.faults.get(index) or (not isinstance(value, float) and f"has no number under {name!r}."):
+                raise Rejected(self.name, "broken-row", f"row {index + 1} {fault}")
+        return cast(list[float], list(values))
+
     def _values(self, name: str, marks: set[str]) -> Sequence[Value]:
         if marks != {","} and (plain := cells.plain_numbers(self._cells(name))):
             return plain
         meanings = self._meanings(name, set(self._cells(name)), marks)
         if not any(isinstance(meaning, float) for meaning in meanings.values()):
-            meanings["-"] = "-"  # beside a plus it is a result; the model's columns decide
+            meanings["-"] = "-"  # passed on as typed: a few rows to read may show no plus, and the model knows
         return [meanings[text] for text in self._cells(name)]
 
     def _meanings(self, name: str, texts: set[str], marks: set[str]) -> dict[str, Value]:
         if len(marks) == 1:
-            return {text: cells.value(text, *marks) for text in texts}
+            return {text: cells.value(text, min(marks)) for text in texts}
         meanings = {}
         for text in sorted(texts):
             point, comma = cells.value(text, "."), cells.value(text, ",")
@@ -98,7 +112,7 @@ def read_table(file: File) -> Table:
     width, length, faults = max(named) + 1, 0, {}
     columns: dict[str, list[str]] = {name: [] for name in named.values()}
     rows = (row for row in chain(body, rows) if row != top[start] and not _is_remark(row, width))  # printouts repeat it
-    rows = _without_totals(rows)
+    leads: deque[str] = deque(maxlen=10)  # the last rows' first cells
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         if (length + len(some)) * width > MAX_CELLS:  # short rows are filled up
             raise too_large(file.name)
@@ -111,9 +125,13 @@ def read_table(file: File) -> Table:
         for index, name in named.items():
             columns[name].append(_JOINT.join([row[index].replace(_JOINT, "") for row in some]))
         length += len(some)
+        leads.extend(row[0] for row in some)
     if not length:
         raise Rejected(file.name, "empty-table", "the table has no rows under its header.")
     table = Table(file.name, columns, length, faults, grid.delimiter)
+    if 0 < (closing := totals.named_like_totals(leads)) < length:
+        values = table.values(name for index, name in named.items() if index)
+        return table.head(length - totals.count(closing, table.texts(named.get(0)), values.values()))
     if grid.ends_in_a_cell and _is_cut(*table.texts(named[width - 1])[::-1][:_ROWS_AT_ONCE]):
         faults[length - 1] = "ends in half a word, so the file may be cut off. Complete the row."
     return table
@@ -159,17 +177,3 @@ def _is_units(body: list[list[str]]) -> bool:
 def _is_remark(row: list[str], width: int) -> bool:
     """A footnote alone in the first cell of a wider table."""
     return width > 2 and not any(row[1:]) and (" " in row[0] or row[0].startswith(("#", "```")))
-
-
-def _without_totals(rows: Iterable[list[str]]) -> Iterator[list[str]]:
-    """Drop a spreadsheet's closing rows of totals. Further up, "total" or "average" is a category like any other."""
-    held: list[list[str]] = []
-    rows = iter(rows)
-    for row in rows:
-        if row[0].casefold() in _TOTALS and all(row[0] != other[0] for other in held):
-            held.append(row)
-        elif held:
-            yield from chain(held, [row], rows)
-            return
-        else:
-            yield row

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from overread.arrays import Array
+from overread.logistic import fit_logistic
 from overread.results import ClassFigures, Cut, Estimate, Figures, Rates
 from overread.validation.intervals import Z, count_groups, effective_cases, mean, normal, proportion, variance, wilson
 
@@ -57,16 +58,10 @@ def calibration_slope(probabilities: Array, y: Array, groups: Array) -> Estimate
     true, false = odds[truth], odds[~truth]
     if not (len(true) and len(false)) or true.min() >= false.max() or true.max() <= false.min():
         return Estimate()  # separated: the slope is infinite
-    design, weights = np.column_stack([odds, np.ones(len(odds))]), np.zeros(2)
-    for _ in range(50):
-        fitted = expit(design @ weights)
-        inverse = np.linalg.pinv((design.T * fitted * (1 - fitted)) @ design)
-        step = inverse @ design.T @ (truth - fitted)
-        weights += step
-        if np.abs(step).max() < 1e-7:
-            influence = ((truth - fitted) * (design @ inverse[0])).reshape(len(y), -1).sum(axis=1)
-            return normal(weights[0], variance(influence, groups))
-    return Estimate()
+    design = np.vstack([odds, np.ones(len(odds))])
+    _, weights, covariance = fit_logistic(design, truth * 1.0, np.zeros(2), np.full(2, 1e-9))
+    influence = ((truth - expit(weights @ design)) * (covariance[0] @ design)).reshape(len(y), -1).sum(axis=1)
+    return normal(weights[0], variance(influence, groups))
 
 
 def weighted_kappa(predicted: Array, y: Array, groups: Array) -> Estimate:

@@ -7,26 +7,22 @@ from itertools import count
 import numpy as np
 
 from overread.arrays import Array
-from overread.frozen.atlas import Atlas
-from overread.validation.folds import FOLDS, NEVER_HELD_OUT, deal_folds, splits
+from overread.validation.folds import FOLDS, NEVER_HELD_OUT
 from overread.validation.schemes import Scheme
-from overread.validation.search import Cohort, Fitted, Recipe, search
+from overread.validation.search import Choice, Cohort, Recipe, scores_of, search
 
 Progress = Callable[[int, int], None]
-
-_SIMILARITY_SAMPLE = 400  # cases a fold; more would not move a 1% quantile
-_ATLAS_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
 class Validated:
-    """The final fit, each case's fold in each round, and the probabilities that it got there.
+    """The choice made on all cases, each case's fold in each round, and the probabilities that it got there.
 
     `folds` is (rounds, cases), and `probabilities` (searches, rounds, cases, classes): first the
     model's, then each baseline's, then those of the commonest class.
     """
 
-    fitted: Fitted
+    chosen: Choice
     folds: Array
     probabilities: Array
 
@@ -52,17 +48,8 @@ def validate(
         for fold, (train, test) in enumerate(its_splits):
             seen, unseen = cohort.take(train), cohort.take(test)
             folds[repeat, test] = fold
-            probabilities[:-1, repeat, test] = [fitted(unseen) for fitted in search(teams, seen, seed, tick)]
+            chosen = search(teams, seen, seed, tick)
+            scores = scores_of([each.recipe for each in chosen], seen, unseen)
+            probabilities[:-1, repeat, test] = [each.calibration(its) for each, its in zip(chosen, scores, strict=True)]
             probabilities[-1, repeat, test, np.bincount(cohort.y).argmax()] = 1
     return Validated(search(teams[:1], cohort, seed, tick)[0], folds, probabilities)
-
-
-def held_out_similarities(recipe: Recipe, cohort: Cohort, seed: int) -> Array:
-    """How similar unseen patients of known classes look, which sets the threshold for `unknown`."""
-    cohort = cohort.sample(_ATLAS_SAMPLE, seed)
-    X, found = cohort.views[recipe.view], [np.empty(0)]
-    for train, test in splits(deal_folds(cohort.y, cohort.groups, seed)):
-        projector = recipe.features.freeze(X[train], cohort.y[train])
-        sample = np.random.default_rng(seed).permutation(test)[:_SIMILARITY_SAMPLE]
-        found.append(Atlas.of(projector(X[train])).nearest(projector(X[sample]), 1)[1][:, 0])
-    return np.concatenate(found)

@@ -33,7 +33,7 @@ def choose_scheme(plan: Plan, y: Array, groups: Array, sites: Array | None) -> S
     count = groups.max() + 1
     kind = plan.validation
     if sites is not None and (kind != "auto" or plan.folds or plan.repeats or (plan.by_site and plan.by_period)):
-        raise WrongCall("--by-site and --by-period each set the folds, so they go with no other way to validate.")
+        raise WrongCall("Validating by site or by period sets the folds, so it goes with no other way to validate.")
     if kind == "auto":
         kind = "leave-one-out" if count <= _TINY and not (enough or plan.folds or plan.repeats) else "nested"
     tuned = enough and kind in ("nested", "half")

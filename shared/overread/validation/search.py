@@ -1,8 +1,8 @@
 """Choose a pipeline by cross-validation, and fit it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
@@ -35,9 +35,9 @@ class Shape:
 class Recipe:
     """A candidate pipeline: view -> `features` -> optional `reducer` -> classifier.
 
-    Similarity and nearest cases are measured on the output of `features`. Neighbouring recipes with
-    the same view and the same `features` object share its fit, and likewise a reducer's. `auto` skips a recipe that is
-    `on_request`, and any search skips one above `max_cases`.
+    Similarity and nearest cases are measured on the output of `features`. Recipes with the same view and the same
+    `features` object share its fit, and likewise a reducer's. `auto` skips a recipe that is `on_request`, and
+    any search skips one above `max_cases`.
     """
 
     view: str
@@ -53,16 +53,11 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """The recipe's view -> `projector` -> features -> `scorer` -> scores -> `calibration` -> probabilities."""
+class Choice:
+    """The recipe that a search chose, and the calibration of its held-out scores."""
 
     recipe: Recipe
-    projector: Step
-    scorer: Chain
     calibration: Calibration
-
-    def __call__(self, cohort: "Cohort") -> Array:
-        return self.calibration(self.scorer(self.projector(cohort.views[self.recipe.view])))
 
 
 @dataclass(frozen=True)
@@ -86,22 +81,25 @@ class Cohort:
         return self.take(np.flatnonzero(draws < np.maximum(size / len(self.y), 50 / np.bincount(self.y))[self.y]))
 
 
-def _scores(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> Iterator[Array]:
-    for (view, features), alike in groupby(recipes, lambda recipe: (recipe.view, recipe.features)):
+def scores_of(recipes: Sequence[Recipe], train: Cohort, test: Cohort) -> list[Array]:
+    """Each recipe's uncalibrated scores for the `test` cases. What several recipes share is fitted once."""
+    alike, scores = defaultdict(list), {}
+    for recipe in dict.fromkeys(recipes):
+        alike[recipe.view, recipe.features].append(recipe)
+    for (view, features), some in alike.items():
         projector = features.freeze(train.views[view], train.y)
         seen, unseen = projector(train.views[view]), projector(test.views[view])
-        reduced: dict[Reducer | None, tuple[Chain, Array, Array]] = {}
-        for recipe in alike:
-            if recipe.reducer not in reduced:
-                reduced[recipe.reducer] = reduce_cases(recipe.reducer, seen, train.y)
+        reduced = {each: reduce_cases(each, seen, train.y) for each in dict.fromkeys(r.reducer for r in some)}
+        for recipe in some:
             step, X, y = reduced[recipe.reducer]
-            yield recipe.classifier.freeze(X, y)(step(unseen))
+            scores[recipe] = recipe.classifier.freeze(X, y)(step(unseen))
+    return [scores[recipe] for recipe in recipes]
 
 
 def search(
     teams: Sequence[Sequence[Recipe]], cohort: Cohort, seed: int, tick: Callable[[], None] = lambda: None
-) -> list[Fitted]:
-    """Of each team, fit the first recipe whose calibrated held-out log loss is within a standard error of the least.
+) -> list[Choice]:
+    """Of each team, the first recipe whose calibrated held-out log loss is within a standard error of the least.
 
     Taking the least itself would mostly pick the luckiest of several equals. A recipe in two teams is fitted once.
     """
@@ -110,7 +108,7 @@ def search(
     folds = deal_folds(trial.y, trial.groups, seed)
     scores = np.zeros((len(recipes), len(folds), cohort.y.max() + 1))
     for train, test in splits(folds):
-        scores[:, test] = list(_scores(recipes, trial.take(train), trial.take(test)))
+        scores[:, test] = scores_of(recipes, trial.take(train), trial.take(test))
         tick()
     scores, y = scores[:, folds >= 0], trial.y[folds >= 0]
     patients = patients_by_class(trial.y, trial.groups)
@@ -122,12 +120,11 @@ def search(
         behind = losses[places] - losses[places][losses[places].sum(axis=1).argmin()]
         return places[np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(y))) if len(y) else 0]
 
-    chosen = [best(team) for team in teams]
-    fitted = {n: fit_recipe(recipes[n], cohort.views[recipes[n].view], cohort.y, calibrations[n]) for n in set(chosen)}
-    return [fitted[number] for number in chosen]
+    return [Choice(recipes[place], calibrations[place]) for place in map(best, teams)]
 
 
-def fit_recipe(recipe: Recipe, X: Array, y: Array, calibration: Calibration) -> Fitted:
+def fit_recipe(recipe: Recipe, X: Array, y: Array) -> tuple[Step, Chain]:
+    """The projector, from the view to features, and the scorer, from those to uncalibrated scores."""
     projector = recipe.features.freeze(X, y)
     step, X, y = reduce_cases(recipe.reducer, projector(X), y)
-    return Fitted(recipe, projector, Chain((*step.steps, recipe.classifier.freeze(X, y))), calibration)
+    return projector, Chain((*step.steps, recipe.classifier.freeze(X, y)))

@@ -37,7 +37,7 @@ def sum_up(assembly: Assembly, validated: Validated, reference: Reference, order
     _widen(overall)
     compared = [Comparison(**_mean(each)) for each in zip(*baselines, strict=True)]
     single = next((each for each in compared if each.name.endswith(" alone")), None)
-    logistic = compared[-2] if compared and validated.fitted.recipe.classifier.kind != "logistic" else None
+    logistic = compared[-2] if compared and validated.chosen.recipe.classifier.kind != "logistic" else None
     said = verdict(overall, single, logistic)
     if assembly.confounder:
         said += f" But the label follows {assembly.confounder}, so the model may have learned only that."

@@ -6,6 +6,7 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
@@ -31,6 +32,11 @@ def test_frozen_kernel_gives_libsvms_decision_values():
     scores = SVM("rbf", C=3).freeze(X, y)(NEW)
     expected = SVC(C=3, gamma=1 / X.var(axis=0).sum()).fit(X, y).decision_function(NEW)
     np.testing.assert_allclose(scores[:, 1] - scores[:, 0], expected, atol=1e-8)
+
+
+def test_newtons_logistic_regression_agrees_with_scikit_learn():
+    expected = LogisticRegression(C=0.3, tol=1e-10).fit(X + 50, y).decision_function(NEW + 50)
+    np.testing.assert_allclose(Logistic(C=0.3).freeze(X + 50, y)(NEW + 50) @ [-1, 1], expected, atol=2e-3)
 
 
 def test_lda_agrees_with_scikit_learn():

@@ -1,6 +1,5 @@
 """A frozen vision model beside the classic measurements."""
 
-import cv2
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save
@@ -18,7 +17,7 @@ from overread.modalities.cytology.tiles import MOST_TILES, case_tiles, field_til
 from overread.plan import Judging, Plan
 from overread.results import LeftOut
 from overread.training import fit_model
-from tests.cytology_samples import smear
+from tests.cytology_samples import with_rod, with_rods
 from tests.samples import encoded, portrait
 
 
@@ -91,21 +90,9 @@ def test_absent_weights_say_how_to_get_them(tmp_path, monkeypatch):
         weights.pinned(CYTOLOGY, {"weights": "dinov2-small"})
 
 
-def field(seed, spot=None):
-    """The nuclei are alike in all. A green rod in the glass is what no classic measurement sees."""
-    picture = np.array(smear(seed, side=336)[0].convert("RGB"))
-    if spot:
-        cv2.line(picture, (spot[0] - 20, spot[1]), (spot[0] + 20, spot[1]), (150, 235, 150), 9)
-    return Case(
-        str(seed),
-        [File("a.png", cv2.imencode(".png", picture[..., ::-1])[1].tobytes())],
-        label="rod" if spot else "none",
-    )
-
-
 @pytest.fixture(scope="module")
 def cohort(pin):
-    cases = [field(n, (48 * (1 + n % 5), 48 * (1 + n // 4)) if n % 2 else None) for n in range(20)]
+    cases = with_rods()
     return cases, [overread.measure("cytology", case, {"weights": pin}).blocks for case in cases]
 
 
@@ -127,7 +114,7 @@ def test_auto_takes_what_sees_the_difference_and_reports_all_three(model):
 
 
 def test_the_heat_map_points_at_the_cause_and_adds_up(model, pin):
-    case = field(99, (240, 96))
+    case = with_rod(99, (240, 96))
     measured = overread.measure("cytology", case, {"weights": pin})
     X, heat = model.viewed(measured.blocks, case), np.zeros((16, 16))
     heat[measured.arrays["tiles_counted"][0]] = patch_shares(model, X, 1, measured.arrays)
@@ -141,7 +128,7 @@ def test_the_heat_map_points_at_the_cause_and_adds_up(model, pin):
 
 def test_evidence_keeps_the_classic_measurements_once_stored(model, tmp_path):
     model.save(tmp_path / "model")
-    evidence = overread.load(tmp_path / "model").explain(field(98, (96, 192)))
+    evidence = overread.load(tmp_path / "model").explain(with_rod(98, (96, 192)))
     assert (evidence.label, list(evidence.pictures)) == ("rod", ["heat_map"])
     assert next(each for each in evidence.variables if each.name == "mean radius").value == pytest.approx(10, rel=0.2)
 
@@ -155,7 +142,7 @@ def test_the_embedding_makes_a_stranger_unknown_to_a_classic_model_too(cohort, p
 
 
 def test_both_kinds_name_what_each_classic_measurement_adds(cohort, pin):
-    evidence = fit(*cohort, pin, measurements="both").explain(field(98, (96, 192)))
+    evidence = fit(*cohort, pin, measurements="both").explain(with_rod(98, (96, 192)))
     assert evidence.variables[0].contribution != 0
     assert "heat_map" in evidence.pictures
 

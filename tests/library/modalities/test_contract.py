@@ -21,8 +21,9 @@ INPUTS = {
 
 @pytest.fixture(scope="module", params=modality_names())
 def trained(request):
+    """A model, and one of the files that it was trained on."""
     inputs = request.getfixturevalue(INPUTS[request.param])
-    return overread.train(request.param, inputs), inputs
+    return overread.train(request.param, inputs), min(inputs.glob("*/*"), default=inputs)
 
 
 @pytest.mark.parametrize("name", modality_names())

@@ -87,9 +87,29 @@ def test_a_cut_off_row_is_rejected_and_the_others_are_kept(lost):
     assert (cut.source, "cut off" in str(cut)) == ("A3", True)
 
 
-def test_total_as_a_category_is_no_row_of_totals():
-    rows = entries(b"resection,age,label\ntotal,61,ill\npartial,70,well\ntotal,55,well\n")
-    assert [case.measurements["resection"] for case in rows] == ["total", "partial", "total"]
+@pytest.mark.parametrize(
+    ("closing", "kept"),
+    [
+        ("total,55,well", ["total"]),
+        ("Average,55,", ["Average"]),
+        ("total,55,well\nnone,40,ill", ["total", "none"]),
+        ("Total,131,2\nMean,65.5,", []),
+        ("total,65,ill\nSum,131,", ["total"]),
+    ],
+)
+def test_total_as_a_category_is_told_from_a_row_of_totals(closing, kept):
+    rows = entries(f"resection,age,label\nnone,61,ill\npartial,70,well\n{closing}\n".encode())
+    assert [case.measurements["resection"] for case in rows] == ["none", "partial", *kept]
+
+
+@pytest.mark.parametrize(("other", "minus"), [("+", "-"), ("++", "-"), ("2+", "-"), ("ill", None), ("+1", None)])
+def test_a_minus_is_a_label_only_beside_a_plus(other, minus):
+    assert [case.label for case in entries(f"age,label\n61,{other}\n70,-\n".encode())] == [other, minus]
+
+
+def test_a_lone_sign_in_utf_8_is_not_taken_for_windows_text():
+    content = "id,age,base excess,smoker,label\nP-1001,61,24.1,yes,ill\nP-1002,55,\u22120.5,no,well\n".encode()
+    assert entries(content)[1].measurements["base excess"] == -0.5
 
 
 def test_a_row_of_units_joins_the_header():

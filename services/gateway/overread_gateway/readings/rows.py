@@ -17,7 +17,7 @@ from overread.model import Model
 from overread.plan import Judging
 from overread.tables.cells import as_text
 from overread.tables.columns import Columns, column_values
-from overread.tables.shifts import Shift, find_shifts, with_shifts
+from overread.tables.shifts import Shift, find_shifts
 from overread_gateway.intake import case_row
 from overread_gateway.models.queries import Version, find_version
 from overread_gateway.readings.queries import Json, as_json
@@ -147,8 +147,7 @@ class RowBatcher:
         model.judging(judging)  # refuses what this model cannot honour
         entries = [_named(each.entries[place], model, each.start + place + 1) for each, place in unread]
         X, rejected = columns.encode(entries)
-        answered = self._classifying.findings(version.id, X, judging) if len(X) else []
-        findings = with_shifts(columns, X, answered, batch[0].shifts)
+        findings = iter(self._classifying.findings(version.id, X, judging, batch[0].shifts) if len(X) else ())
         case_rows, reading_rows, asked = [], [], judging.model_dump()
         ids = zip(new_ids(len(entries)), reading_ids := new_ids(len(entries)), strict=True)
         for index, (entry, (each, place), (case_id, reading_id)) in enumerate(zip(entries, unread, ids, strict=True)):

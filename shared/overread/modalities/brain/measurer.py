@@ -21,11 +21,11 @@ from overread.modalities.brain.outputs import scan_files
 from overread.modalities.brain.regions import regional_ml
 from overread.modalities.brain.registration import pull
 from overread.modalities.brain.template import as_vector
-from overread.modalities.brain.views import explain, smoothed, view, view_names
+from overread.modalities.brain.views import explain, smoothed, view
 from overread.modalities.brain.volumes import Volume, nifti, read_volume
 from overread.modality import Options, Prepared
 
-__all__ = ["conditions", "duplicates", "explain", "guard", "measure", "mismatch", "preprocess", "view", "view_names"]
+__all__ = ["conditions", "duplicates", "explain", "guard", "measure", "mismatch", "preprocess", "view"]
 
 _SAME_BRAIN = 0.7  # a correlation
 _SAME_CONTRAST = 0.03  # how far grey_to_white may lie from that of the nearest confirmed scan

@@ -49,10 +49,6 @@ def view(name: str, blocks: Mapping[str, Array]) -> Array:
     return rows
 
 
-def view_names(name: str) -> tuple[str, ...]:
-    return ()
-
-
 def explain(view: str, blocks: Mapping[str, Array], attribution: Array) -> Mapping[str, bytes]:
     sums = by_region(attribution)[0]
     order = np.argsort(-sums, kind="stable").tolist()

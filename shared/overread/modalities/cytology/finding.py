@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, probability
 from overread.modalities.cytology import contours as c
 from overread.modalities.cytology.network import Maps
 
@@ -33,10 +33,6 @@ class Found:
         return cls(np.vstack(contours), np.concatenate(certainty))
 
 
-def probability(odds: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * odds))
-
-
 def find(maps: Maps) -> Found:
     """Each pixel of a nucleus follows the pointers to a core, so touching nuclei part and long ones stay whole."""
     height, width = maps.odds.shape
@@ -61,9 +57,7 @@ def find(maps: Maps) -> Found:
         its = order[starts[number] : starts[number] + areas[number]]
         left, top = int(columns[its].min()), int(rows[its[0]])
         mask = labels[top : rows[its[-1]] + 1, left : columns[its].max() + 1] == number
-        pieces = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))[
-            0
-        ]
+        pieces, _ = cv2.findContours(mask.view("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
         polygons.append(max(pieces, key=cv2.contourArea)[:, 0] @ np.array([1, 1j]))
     if not polygons:
         return Found.joined([])

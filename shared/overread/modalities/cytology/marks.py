@@ -108,7 +108,7 @@ def _shapes(geometry: dict[str, Any]) -> list[list[Array]]:
 
 
 def _points(coordinates: Any, least: int) -> Array:
-    points = np.array(coordinates, float)[:, :2] @ np.array([1, 1j]) - CORNER
+    points = np.array(coordinates, float)[:, :2]
     if len(points) < least or not (abs(points) < 1e7).all():
         raise ValueError("too few points, or not numbers")
-    return np.asarray(points)
+    return np.asarray(points @ np.array([1, 1j]) - CORNER)

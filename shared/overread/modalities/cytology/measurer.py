@@ -8,31 +8,22 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.cases import Case
+from overread.errors import Rejected
 from overread.fingerprints import alike
 from overread.modalities.cytology import CytologyOptions, outputs, shape
 from overread.modalities.cytology.fields import files_of, read_field
 from overread.modalities.cytology.nuclei import survey
 from overread.modalities.cytology.pooling import Kept, pooled, why_missing
+from overread.modalities.cytology.printing import is_print
 from overread.modalities.cytology.scale import conditions, mismatch
 from overread.modalities.cytology.tiles import case_tiles, field_tiles
 from overread.modalities.cytology.views import view, view_names
 from overread.modalities.cytology.weighing import weigh
-from overread.modality import Options, Prepared
+from overread.modality import Prepared
 from overread.results import Settled
 from overread.spreadsheets import measured_csv
 
-__all__ = [
-    "conditions",
-    "duplicates",
-    "explain",
-    "measure",
-    "mismatch",
-    "preprocess",
-    "settle",
-    "view",
-    "view_names",
-    "weigh",
-]
+__all__ = ["conditions", "duplicates", "mismatch", "preprocess", "settle", "view", "view_names", "weigh"]
 
 _MOST_PREVIEWED = 500
 _SAME_PICTURE = 0.9  # a correlation
@@ -44,6 +35,9 @@ def preprocess(case: Case, options: CytologyOptions) -> Prepared:
         field = read_field(*files)
         seen = survey(field)
         nuclei, whole = seen.chosen, seen.chosen.whole(field.grey.shape)
+        if not field.marks.marks and is_print(field.picture, nuclei.coarse.contours[whole]):
+            cause = "this looks like a printed page. If it does show cells, outline them or mark a region."
+            raise Rejected(field.name, "wrong-kind-of-image", cause)
         table, ending = shape.features(nuclei.contours, field.grey), f"_{number}" * (number > 1)
         fields.append(Kept.of(field, seen, whole, table))
         pictures[f"overlay{ending}.jpg"] = outputs.overlay(field.picture, nuclei.coarse, whole)
@@ -55,15 +49,6 @@ def preprocess(case: Case, options: CytologyOptions) -> Prepared:
     blocks = pooled(case, fields, options)
     arrays = blocks | (case_tiles(tiles).arrays if tiles else {})
     return Prepared(arrays, pictures | {"table.csv": measured_csv(outputs.HEADER, chain(*rows))}, why_missing(blocks))
-
-
-def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
-    return arrays[block]
-
-
-def explain(view: str, blocks: Mapping[str, Array], attribution: Array) -> dict[str, bytes]:
-    """Summaries speak by their names, and `weigh` draws the nuclei."""
-    return {}
 
 
 def duplicates(blocks: Mapping[str, Array]) -> Array:

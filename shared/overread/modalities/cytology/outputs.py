@@ -15,18 +15,8 @@ from overread.modalities.cytology.nuclei import ORIGINS, Nuclei
 from overread.results import NOTICE
 
 _SIZES = [name for name, power in zip(FEATURES, POWERS, strict=True) if power]
-HEADER = (
-    "field",
-    "nucleus",
-    "origin",
-    "measured",
-    "x_px",
-    "y_px",
-    "certainty",
-    *FEATURES,
-    *(f"{n} um" for n in _SIZES),
-)
-HEADER = (*HEADER, "notice")
+_ABOUT = ("field", "nucleus", "origin", "measured", "x_px", "y_px", "certainty")
+HEADER = (*_ABOUT, *FEATURES, *(f"{name} um" for name in _SIZES), "notice")
 
 _FOUND, _MARKED, _CUT = (0, 255, 60), (255, 225, 0), (150, 150, 150)
 _LONGEST_OVERLAY = 4096

@@ -20,7 +20,7 @@ from overread.modalities.cytology.weighing import notable
 
 _FINGERPRINT, _FINGERPRINTS = 32, 8  # px a side, and of how many fields
 _WHY_MISSING = {
-    **dict.fromkeys(("um_per_px", *MICROMETRES), "the pixel size is not known. Give it as --set um_per_px=0.25."),
+    **dict.fromkeys(("um_per_px", *MICROMETRES), "the pixel size is not known. Give it as the option um_per_px."),
     **dict.fromkeys(TISSUE, "too few nuclei were found unaided."),
     "file_um_per_px": "the file states no pixel size.",
     "quality": "every nucleus was marked by the user.",

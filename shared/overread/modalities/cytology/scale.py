@@ -26,7 +26,7 @@ def conditions(blocks: Sequence[Mapping[str, Array]]) -> dict[str, Any]:
     if 0 < (unknown := np.isnan(used).sum()) < len(used):
         raise CannotTrain(
             f"{unknown} of the {len(used)} cases state no pixel size, so their pixels cannot be compared with the "
-            "others' micrometres. If one microscope took them all, give its scale with --set um_per_px=0.25. "
+            "others' micrometres. If one microscope took them all, give its scale as the option um_per_px. "
             "Otherwise save each file with its own."
         )
     sizes = sorted({float(str(size)) for size in stated[~np.isnan(stated)]})
@@ -43,14 +43,14 @@ def mismatch(conditions: Mapping[str, Any], blocks: Mapping[str, Array]) -> str 
             return None
         return (
             f"its pixels measure {used:g} µm, and the model's cases had no scale to match that with. "
-            "Train the model again with their scale, as --set um_per_px=0.25."
+            "Train the model again with their scale as the option um_per_px."
         )
     least, most = conditions["um_per_px"]
     cohorts = f"{least:g}" if least == most else f"{least:g} to {most:g}"
     if np.isnan(used):
         return (
             f"it states no pixel size, and the model compares micrometres, at {cohorts} µm a pixel. Save it as TIFF "
-            "with its scale, or train the model with --set um_per_px if one microscope takes all pictures."
+            "with its scale, or train the model with the option um_per_px if one microscope takes all pictures."
         )
     # Where the model's option overrode the file's scale, that must be the option's, or as wrong as the cohort's.
     if not np.isnan(stated) and not any(

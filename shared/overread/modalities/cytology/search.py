@@ -43,7 +43,7 @@ def exhibits(model: Model, study: Study) -> list[Exhibit]:
     if colour is not None and validation.auc.value is not None:
         said = (
             f"A field's mean red, green and blue alone reach an AUC of {colour:.3f} in the same folds, and the model "
-            f"{validation.auc.value:.3f}. Colour changes with the staining batch, so validate with --group by batch, "
+            f"{validation.auc.value:.3f}. Colour changes with the staining batch, so group the cases by batch, "
             "and trust the model only for what it gains over that."
         )
         found.append(Exhibit("What colour alone can do", said))

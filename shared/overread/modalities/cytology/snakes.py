@@ -9,9 +9,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, probability
 from overread.modalities.cytology import contours as c
-from overread.modalities.cytology.finding import probability
 from overread.modalities.cytology.network import Lens, Maps
 
 _STEPS = 16

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from overread.arrays import Array, unit_rows
+from overread.arrays import Array
 from overread.cases import Case, File
 from overread.errors import Rejected, WrongCall
+from overread.fingerprints import alike
 from overread.learned.embedding import Tiles
 from overread.modalities.face import EYES, FaceOptions, texture
 from overread.modalities.face.finding import LEAST_EYE_DISTANCE_PX, WORKING_SIDE, face_at, find_faces, foreground
@@ -18,11 +19,11 @@ from overread.modalities.face.portrait import HEIGHT, OVAL, WIDTH, halved, maske
 from overread.modalities.face.resemblance import explain
 from overread.modalities.face.settling import settled
 from overread.modalities.face.shape import as_numbers, as_points, fitted, proportions, shape_of, usual
-from overread.modalities.face.views import view, view_names
+from overread.modalities.face.views import view
 from overread.modality import Options, Prepared
 from overread.photos import read_grey
 
-__all__ = ["duplicates", "explain", "measure", "preprocess", "view", "view_names"]
+__all__ = ["duplicates", "explain", "measure", "preprocess", "view"]
 
 # Correlations. Re-encoding keeps a whole photo's above 0.996, and another exposure falls under 0.992.
 # A cropped copy shows only in the faces, which vary more with each detection.
@@ -144,10 +145,7 @@ def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
 
 
 def duplicates(blocks: Mapping[str, Array]) -> Array:
-    faces = view("pixels", blocks)
-    photos = unit_rows(blocks["thumbnail"] - blocks["thumbnail"].mean(axis=(1, 2), keepdims=True))
-    same = []
-    for start in range(0, len(faces), 1000):
-        by_face, by_photo = (each[start : start + 1000] @ each.T for each in (faces, photos))
-        same.append((by_face > _SAME_FACE) | ((by_photo > _SAME_PHOTO) & (by_face > _ALIKE_FACE)))
-    return np.argwhere(np.vstack(same))
+    faces, thumbnails = view("pixels", blocks), blocks["thumbnail"]
+    by_face = {*map(tuple, alike(faces, (), _ALIKE_FACE).tolist())}
+    by_photo = alike(thumbnails - thumbnails.mean(axis=(1, 2), keepdims=True), (), _SAME_PHOTO)
+    return np.vstack([alike(faces, (), _SAME_FACE), by_photo[[(a, b) in by_face for a, b in by_photo.tolist()]]])

@@ -37,7 +37,3 @@ def eigenface_rows(crops: Array, filters: str) -> Array:
         crops = np.array([cv2.medianBlur(crop, 3) for crop in crops])
     means = (crops * FADE).sum(axis=(1, 2), keepdims=True) / FADE.sum()
     return unit_rows((crops - means) * FADE)
-
-
-def view_names(name: str) -> tuple[str, ...]:
-    return ()

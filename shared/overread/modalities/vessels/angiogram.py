@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, probability
 from overread.modalities.vessels.field import Frame, fit_within, local_contrast, resize
 from overread.modalities.vessels.inputs import Source
-from overread.modalities.vessels.networks import log_odds, probability
+from overread.modalities.vessels.networks import log_odds
 from overread.modalities.vessels.scene import Scene
 from overread.modalities.vessels.thinning import thinned
 
@@ -43,7 +43,7 @@ def look_at_angiogram(source: Source, wanted_frame: int | None, certain: bool) -
         if not certain and (clutter > _MOST_CLUTTER_IN_DOUBT or not _is_vascular(grey, mask, inside, clutter)):
             cause = (
                 "this looks like neither a fundus photo nor an angiogram with dark vessels. "
-                "If it is one, say which with --set image=fundus or image=angiogram."
+                "If it is one, say which with the option image=fundus or image=angiogram."
             )
             raise source.rejection("wrong-kind-of-image", cause)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)

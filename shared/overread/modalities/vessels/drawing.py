@@ -106,12 +106,7 @@ class _Canvas:
         for place, (name, colour) in enumerate(key):
             cv2.putText(strip, name, (4 + place * width // 6, line), 0, self._font, colour, 1, cv2.LINE_AA)
         cv2.putText(strip, NOTICE, (4, 2 * line), 0, self._font, _GREY, 1, cv2.LINE_AA)
-        settings = [
-            cv2.IMWRITE_JPEG_QUALITY,
-            90,
-            cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-            cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
-        ]
-        return cv2.imencode(".jpg", cv2.cvtColor(np.vstack([self._pixels, strip]), cv2.COLOR_RGB2BGR), settings)[
-            1
-        ].tobytes()
+        settings = [cv2.IMWRITE_JPEG_QUALITY, 90]
+        settings += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+        whole = cv2.cvtColor(np.vstack([self._pixels, strip]), cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", whole, settings)[1].tobytes()

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, probability
 from overread.modalities.vessels import quality
 from overread.modalities.vessels.field import (
     SURVEY_SIDE,
@@ -17,7 +17,7 @@ from overread.modalities.vessels.field import (
 )
 from overread.modalities.vessels.inputs import Source
 from overread.modalities.vessels.landmarks import Disc, find_landmarks
-from overread.modalities.vessels.networks import log_odds, probability
+from overread.modalities.vessels.networks import log_odds
 from overread.modalities.vessels.scene import Scene
 
 # A field is measured at one of three diameters, so that cameras of like resolution are measured alike.

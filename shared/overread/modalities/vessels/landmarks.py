@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from overread.arrays import Array
+from overread.arrays import Array, probability
 from overread.modalities.vessels.field import local_contrast, resize
-from overread.modalities.vessels.networks import log_odds, probability
+from overread.modalities.vessels.networks import log_odds
 
 ZONE_B, ZONE_C = (2, 3), (2, 5)  # in disc radii from its centre: 0.5 to 1, and 0.5 to 2 diameters from its margin
 

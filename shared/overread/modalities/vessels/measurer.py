@@ -19,9 +19,9 @@ from overread.modalities.vessels.summaries import summarise
 from overread.modalities.vessels.tiles import tiles
 from overread.modalities.vessels.tracing import trace
 from overread.modalities.vessels.views import explain, view, view_names
-from overread.modality import Options, Prepared
+from overread.modality import Prepared
 
-__all__ = ["duplicates", "explain", "measure", "preprocess", "view", "view_names"]
+__all__ = ["duplicates", "explain", "preprocess", "view", "view_names"]
 
 _THUMBNAIL = (64, 64)
 _SAME_PICTURE = 0.8  # a correlation
@@ -85,10 +85,6 @@ def _thumbnail(scene: Scene) -> Array:
     core = cv2.erode((inside > 0.9).astype(np.uint8), np.ones((5, 5), np.uint8), borderValue=(0,)) > 0
     detail = (smooth_inside(green, core, 0.7) - smooth_inside(green, core, 1.4)) * core
     return np.asarray(np.tanh(detail / (2 * abs(detail).mean() + 1e-6)))  # or the disc would outweigh the vessels
-
-
-def measure(block: str, arrays: Mapping[str, Array], options: Options) -> Array:
-    return arrays[block]
 
 
 def duplicates(blocks: Mapping[str, Array]) -> Array:

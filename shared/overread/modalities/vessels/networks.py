@@ -14,7 +14,3 @@ def log_odds(name: str, contrast: Array) -> Array:
     padded = np.zeros((1, 3, height + -height % _STRIDE, width + -width % _STRIDE), np.float32)
     padded[0, :, :height, :width] = contrast.transpose(2, 0, 1)
     return np.asarray(session(__package__, name).run(None, {"contrast": padded})[0][0, :, :height, :width])
-
-
-def probability(odds: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * odds))

@@ -5,7 +5,7 @@ that arises from another of its kind is one order higher. Nearer to the disc, ve
 """
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from overread.modalities.vessels.landmarks import ZONE_B, Disc
 from overread.modalities.vessels.skeleton import Skeleton
@@ -72,7 +72,7 @@ def _adopted(parents: list[Course], waiting: list[Course], skeleton: Skeleton, g
     owners = [(parent, index) for parent in parents for index in range(len(parent.points))]
     points, depths = np.concatenate([p.points for p in parents]), np.concatenate([p.depths for p in parents])
     ends = np.array([course.points[[0, -1]] for course in waiting])
-    distances, nearest = cKDTree(points.view(float).reshape(-1, 2)).query(ends.view(float).reshape(-1, 2, 2))
+    distances, nearest = KDTree(points.view(float).reshape(-1, 2)).query(ends.view(float).reshape(-1, 2, 2))
     hidden = skeleton.covers(ends.ravel(), points[nearest.ravel()]).reshape(-1, 2)
     daughters = []
     for course, apart, places, covered in zip(waiting, distances - depths[nearest], nearest, hidden, strict=True):

@@ -16,7 +16,7 @@ _LEAST_ZONE_IN_VIEW = 0.6
 _LEAST_FORKS = 3
 _NO_DISC = f"no optic disc was found; give its place in a file that ends in {OWN_DISC}"
 _NO_KINDS = "arteries cannot be told from veins here; draw them in red and blue in the mask"
-_NO_SCALE = "the scale is unknown; give it with --set um_per_px=NUMBER"
+_NO_SCALE = "the scale is unknown; give it as the option um_per_px"
 _FUNDUS_ONLY, _ANGIOGRAM_ONLY = "only a fundus photo has this", "only an angiogram has this"
 
 

@@ -6,6 +6,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from PIL import Image
 
@@ -132,6 +133,8 @@ def test_tiles_leave_no_seams(monkeypatch):
         ([encoded(Image.new("L", (400, 300)))], "too-few-nuclei"),
         ([encoded(PICTURE.crop((0, 0, 110, 110)))], "too-few-nuclei"),
         ([encoded(samples.portrait())], "too-few-nuclei"),
+        ([encoded(Image.fromarray(skimage.data.page()))], "wrong-kind-of-image"),
+        ([encoded(Image.fromarray(skimage.data.page()).resize((1152, 573)).rotate(7))], "wrong-kind-of-image"),
         ([encoded(PICTURE.crop((0, 0, 20, 200)))], "too-small"),
         ([encoded(Image.new("1", (11_000, 11_000)))], "too-large"),
         ([encoded(PICTURE)[:5000]], "damaged-file"),

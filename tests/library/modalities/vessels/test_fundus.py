@@ -5,11 +5,10 @@ import pytest
 import skimage.data
 from PIL import Image, ImageFilter, ImageOps
 
-import overread
 from overread import Rejected
 from overread.modalities.vessels import measurer
 from tests import samples
-from tests.vessel_samples import DISC, DISC_DIAMETER, FOVEA, SIDE, dicom, fundus, measured, picture_of, write_fundi
+from tests.vessel_samples import DISC, DISC_DIAMETER, FOVEA, SIDE, dicom, fundus, measured, picture_of
 
 
 @pytest.fixture(scope="module")
@@ -153,9 +152,3 @@ def test_copies_are_duplicates_and_other_eyes_are_not(plain):
     results = [plain, *map(measured, [*copies, fundus(1), fundus(2)])]
     pairs = measurer.duplicates({"thumbnail": np.stack([result.blocks["thumbnail"] for result in results])})
     assert {(a, b) for a, b in pairs.tolist() if a < b} == {(0, 1), (0, 2), (1, 2)}
-
-
-def test_a_model_trains_on_the_geometry_and_finds_its_own_case(tmp_path):
-    model = overread.train("vessels", write_fundi(tmp_path))
-    [reading] = model.read(tmp_path / "grade1/04.jpg")
-    assert (reading.status, reading.neighbours[0].source) == ("done", reading.source)
