@@ -56,10 +56,15 @@ function tell(added, rejected) {
   return new Promise((resolve) => shown.addEventListener("close", resolve));
 }
 
-/** Those that take these files. Tables count only if there is nothing else, since labels are a table too. */
+/**
+ * Those that take these files. Tables count only if there is nothing else, since labels are a table too.
+ * Where a modality's own files are tables, they count for it only in a folder for each class.
+ */
 async function modalitiesFor(files, modalities) {
   const hasDicom = (await dicomSamples(files)).length > 0;
-  const fitting = modalities.filter((each) => (each.series && hasDicom) || files.some((file) => endsIn(file.path, each.suffixes)));
+  const tables = modalities.filter((each) => each.takes_rows).flatMap((each) => each.suffixes);
+  const takes = (each, { path }) => endsIn(path, each.suffixes) && (each.takes_rows || !endsIn(path, tables) || path.split("/").length > 2);
+  const fitting = modalities.filter((each) => (each.series && hasDicom) || files.some((file) => takes(each, file)));
   const ofFiles = fitting.filter((each) => !each.takes_rows);
   return ofFiles.length ? ofFiles : fitting;
 }
