@@ -1,4 +1,4 @@
-"""The accuracy that docs/accuracy.md promises, through the command line and the services."""
+"""The accuracy that docs/accuracy.md promises."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from overread.modalities.face import FACE
 from overread.modalities.face.finding import find_faces
 from overread.modalities.face.landmarks import Pyramid
 from overread.photos import read_grey
-from overread.plan import KINDS, Plan
+from overread.plan import KINDS, Judging, Plan
 from overread.results import LeftOut
 from overread.training import fit_model
 from tests import samples
@@ -26,34 +26,53 @@ def test_wdbc(shown, embedded, wdbc, classifier, least):
     assert shown(mean_accuracy(embedded, "table", wdbc, "--name", "wdbc", "--classifier", classifier)) >= least
 
 
-def test_orl(shown, embedded, data):
-    assert shown(mean_accuracy(embedded, "face", data / "face/orl", "--name", "orl")) >= 0.98
+@pytest.fixture(scope="module")
+def orl(data):
+    """Each photo's blocks, by its person and its number."""
+    return {
+        (p.parent.name, int(p.stem)): overread.measure("face", p).blocks for p in sorted(data.glob("face/orl/s*/*.png"))
+    }
 
 
-def share_right(stack, name, train, read):
-    stack.run("train", "face", *train, "--name", name)
-    readings = stack.json("read", name, *read)
-    return np.mean(
-        [r["candidates"][0]["label"] == p.parent.name and not r["unknown"] for r, p in zip(readings, read, strict=True)]
+def fit(orl, photos, labels=None, **plan):
+    cases = [Case("", label=label) for label in labels or (person for person, _ in photos)]
+    return fit_model(FACE, cases, [orl[each] for each in photos], Plan(**plan), LeftOut())
+
+
+def read(model, orl, photos):
+    """The probabilities, and which photos are unknown."""
+    X, _ = model.inputs([Case("")] * len(photos), [orl[each] for each in photos])
+    answers = model.answer(X, Judging())
+    return answers.probabilities, np.isin(np.arange(len(X)), list(answers.reasons))
+
+
+def test_orl(shown, orl):
+    validations = [fit(orl, orl, seed=seed).summary.validation for seed in range(5)]
+    assert {(each.scheme, each.held_out) for each in validations} == {("nested 5-fold", 400)}
+    assert shown(np.mean([each.accuracy.value for each in validations])) >= 0.98
+
+
+def test_orl_from_its_first_five_images(shown, orl):
+    model, rest = fit(orl, [each for each in orl if each[1] <= 5]), [each for each in orl if each[1] > 5]
+    probabilities, unknown = read(model, orl, rest)
+    right = np.array(model.summary.classes)[probabilities.argmax(axis=1)] == [person for person, _ in rest]
+    assert shown(np.mean(right & ~unknown)) >= 0.95
+
+
+def test_strangers_seldom_get_a_confident_answer(shown, orl):
+    model = fit(
+        orl, [(person, number) for person, number in orl if person < "s30" and number <= 5], validation="nested"
     )
-
-
-def test_orl_from_its_first_five_images(shown, embedded, data):
-    photos = sorted(data.glob("face/orl/s*/*.png"))
-    first, rest = [p for p in photos if int(p.stem) <= 5], [p for p in photos if int(p.stem) > 5]
-    assert shown(share_right(embedded, "orl-half", first, rest)) >= 0.95
+    probabilities, unknown = read(model, orl, [each for each in orl if each[0] >= "s30"])
+    assert shown(unknown.mean()) > 0.8
+    assert shown(np.mean(~unknown & (probabilities.max(axis=1) > 0.8))) < 0.1
 
 
 def test_londons_uncropped_photos(shown, embedded, data):
     neutral, smiling = (sorted(data.glob(f"face/london/*/{mood}_front.jpg")) for mood in ("neutral", "smiling"))
-    assert shown(share_right(embedded, "london", neutral, smiling)) >= 0.95
-
-
-def test_strangers_seldom_get_a_confident_answer(shown, data):
-    model = overread.train("face", *sorted(data.glob("face/orl/s[0-2]?/0[1-5].png")), validation="nested")
-    strangers = model.read(*sorted(data.glob("face/orl/s[34]?/*.png")))
-    assert shown(np.mean([reading.unknown for reading in strangers])) > 0.8
-    assert shown(np.mean([not each.unknown and each.candidates[0].probability > 0.8 for each in strangers])) < 0.1
+    embedded.run("train", "face", *neutral, "--name", "london")
+    pairs = zip(embedded.json("read", "london", *smiling), smiling, strict=True)
+    assert shown(np.mean([r["candidates"][0]["label"] == p.parent.name and not r["unknown"] for r, p in pairs])) >= 0.95
 
 
 def test_the_eyes_of_unseen_people_are_found(shown, data):
@@ -67,30 +86,26 @@ def test_the_eyes_of_unseen_people_are_found(shown, data):
     assert shown(np.mean(errors)) < 0.03
 
 
+def shuffles(labels, kind):
+    """Twenty, each with its plan. A named classifier has two outer folds, which test every case as five do."""
+    for seed in range(20):
+        plan = {"classifier": kind, "seed": seed, "validation": "nested", "folds": None if kind == "auto" else 2}
+        yield np.random.default_rng(seed).permutation(labels).tolist(), plan
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_shuffled_table_labels_score_at_chance(shown, kind):
     frame = samples.wdbc()[::4]
-    rows = frame.drop(columns="label").to_dict("records")
-    aucs = []
-    for seed in range(20):
-        labels = np.random.default_rng(seed).permutation(frame.label)
+    rows, aucs = frame.drop(columns="label").to_dict("records"), []
+    for labels, plan in shuffles(frame.label, kind):
         cases = [Case("", measurements=row, label=label) for row, label in zip(rows, labels, strict=True)]
-        aucs.append(
-            overread.train("table", cases, classifier=kind, seed=seed, validation="nested").summary.validation.auc.value
-        )
+        aucs.append(overread.train("table", cases, **plan).summary.validation.auc.value)
     assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.fixture(scope="module")
-def measured_faces(data):
-    return [overread.measure("face", path).blocks for path in sorted(data.glob("face/orl/s0[1-4]/*.png"))]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_shuffled_face_labels_score_at_chance(shown, measured_faces, kind):
-    aucs = []
-    for seed in range(20):
-        cases = [Case("", label=str(label % 4)) for label in np.random.default_rng(seed).permutation(40)]
-        model = fit_model(FACE, cases, measured_faces, Plan(classifier=kind, seed=seed, validation="nested"), LeftOut())
-        aucs.append(model.summary.validation.auc.value)
-    assert shown(np.mean(aucs)) == pytest.approx(0.5, abs=0.05)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "knn"])
+def test_shuffled_face_labels_score_at_chance(shown, orl, kind):
+    """For faces, `auto` chooses among the candidates of `knn`."""
+    models = [fit(orl, [*orl][:40], labels, **plan) for labels, plan in shuffles([*"abcd"] * 10, kind)]
+    assert {model.summary.classifier for model in models} == {"knn" if kind == "auto" else kind}
+    assert shown(np.mean([model.summary.validation.auc.value for model in models])) == pytest.approx(0.5, abs=0.05)

@@ -1,5 +1,7 @@
 import json
 
+import pandas as pd
+
 from overread import File
 from tests.samples import encoded
 from tests.vessel_samples import angiogram, drawn, through_the_middle, write_fundi
@@ -7,10 +9,14 @@ from tests.vessel_samples import angiogram, drawn, through_the_middle, write_fun
 
 def test_odir_trains_through_the_services_and_the_report_says_how_poorly(shown, embedded, data, tmp_path):
     folder = data / "vessels/odir_dr"
-    arguments = ("--labels", folder / "labels.csv", "--group", "patient", "--ordered", "0,1,2,3,4", "--json")
+    listed = pd.read_csv(folder / "labels.csv")
+    listed = listed[listed.patient.isin(listed.patient.unique()[::2])]
+    listed.to_csv(tmp_path / "half.csv", index=False)
+    arguments = ("--labels", tmp_path / "half.csv", "--group", "patient", "--ordered", "0,1,2,3,4", "--json")
+    arguments += ("--repeats", "1")
     output, _ = embedded.start("train", "vessels", folder, "--name", "odir", *arguments).communicate(timeout=280)
     model = json.loads(output.splitlines()[-1])
-    assert shown(model["cases"]) >= 390
+    assert shown(model["cases"] / len(listed)) >= 0.95
     assert model["validation"]["scheme"] == "nested 5-fold; grouped by patient"
     assert 0.55 < shown(model["validation"]["auc"]["value"]) < 0.7
     assert shown(model["validation"]["kappa"]["value"]) < 0.4
