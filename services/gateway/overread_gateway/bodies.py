@@ -64,6 +64,8 @@ async def in_memory(upload: UploadFile) -> File:
 
 
 def _values(cells: dict[str, Any]) -> dict[str, Value]:
+    if bool not in map(type, cells.values()):
+        return cells
     return {name: str(cell).lower() if isinstance(cell, bool) else cell for name, cell in cells.items()}
 
 

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, text, update
 
 from overread_client.audit import Outcome
-from overread_runtime.record.prepared import Prepared
+from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import audit, audit_head
 
 ORIGIN = "0" * 64  # the hash before the first entry
@@ -20,7 +20,7 @@ MOST_IDS = 1000  # in one entry. More go on in further entries, whose `calls` is
 is_id = re.compile("[0-9a-f]{32}").fullmatch
 
 HEAD = select(audit_head.c.number, audit_head.c.hash)
-_HOLD_HEAD, _MOVE_HEAD, _ADD = map(Prepared, (HEAD.with_for_update(), update(audit_head), insert(audit)))
+_HOLD_HEAD, _MOVE_HEAD, _ADD = map(Statement, (HEAD.with_for_update(), update(audit_head), insert(audit)))
 _FIRST_HEAD = text(f"INSERT INTO audit_head (id, number, hash) VALUES (1, 0, '{ORIGIN}') ON CONFLICT DO NOTHING")
 
 
@@ -43,10 +43,10 @@ def append(db: Connection, entries: Iterable[Entry]) -> int:
     """
     if not (entries := list(entries)):
         return 0
-    if (head := _HOLD_HEAD.run(db).first()) is None:
+    if not (head := _HOLD_HEAD.run(db)):
         db.execute(_FIRST_HEAD)
-        head = _HOLD_HEAD.run(db).one()
-    (number, last), now_ms, rows = head, time.time_ns() // 10**6, []
+        head = _HOLD_HEAD.run(db)
+    [(number, last)], now_ms, rows = head, time.time_ns() // 10**6, []
     for entry in entries:
         ids = list(filter(is_id, dict.fromkeys(entry.about)))
         for start in range(0, len(ids) or 1, MOST_IDS):

@@ -12,6 +12,7 @@ from sqlalchemy import URL, Connection, Row, create_engine, event, inspect, make
 from overread.errors import OverreadError
 from overread.home import home
 from overread_runtime.record.schema import REVISION
+from overread_runtime.record.statements import Statement
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
@@ -21,6 +22,7 @@ APPLICATION = "overread"  # what PostgreSQL calls its sessions
 _MIGRATION_LOCK = 0x0FE77EAD
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _CHUNK = 2000
+_BEGIN = Statement(text("BEGIN IMMEDIATE"))
 # Either end gives up on a silent peer within 15 s, so a cut network leaves no caller hanging and no row locked.
 _PATIENCE = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 _SERVER_PATIENCE = "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = 10000"
@@ -84,11 +86,11 @@ class Record:
         return self.engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is durable once the block ends."""
-        with self.writer, self.engine.begin() as db:
+    def write(self, held: Connection | None = None) -> Iterator[Connection]:
+        """A transaction that is durable once the block ends. It may use a connection that is `held` and idle."""
+        with self.writer, nullcontext(held) if held else self.engine.connect() as db, db.begin():
             if self.sqlite:
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                _BEGIN.run(db)
             yield db
 
     def close(self) -> None:

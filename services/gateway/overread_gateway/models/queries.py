@@ -8,7 +8,7 @@ from sqlalchemy import Connection, and_, bindparam, func, select
 
 from overread_client.schemas import Model
 from overread_runtime.record.database import AnyRow, NotFound
-from overread_runtime.record.prepared import Prepared
+from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import artifacts, cohorts, created, model_names, models
 
 LIVE = models.c.version == model_names.c.live_version
@@ -22,7 +22,7 @@ VERSIONS = (
     .outerjoin(artifacts, and_(artifacts.c.model_id == models.c.id, artifacts.c.kind == "weights"))
     .where(models.c.version > 0)
 )  # fmt: skip
-_NAMED = Prepared(
+_NAMED = Statement(
     select(models.c.id, models.c.version, model_names.c.id.label("name_id"))
     .join(model_names)
     .where(
@@ -43,8 +43,8 @@ def find_version(db: Connection, wanted: str) -> Version:
     """The live version of `name`, or the one that `name@2` names."""
     numbered = re.fullmatch(r"(.*)@([0-9]{1,9})", wanted)
     name, number = (numbered[1], int(numbered[2])) if numbered else (wanted, None)
-    if row := _NAMED.run(db, [{"name": name, "version": number}]).first():
-        return Version(row.id, f"{name}@{row.version}", row.name_id)
+    for its_id, version, name_id in _NAMED.run(db, [{"name": name, "version": number}]):
+        return Version(its_id, f"{name}@{version}", name_id)
     raise NotFound(f"There is no model {wanted!r}. `overread models` lists them.")
 
 

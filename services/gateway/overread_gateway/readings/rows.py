@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 
-from sqlalchemy import insert
+from sqlalchemy import Connection, insert
 from sqlalchemy.exc import IntegrityError
 
 from overread.cases import Case
@@ -27,7 +27,7 @@ from overread_runtime import tracing
 from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record, audit
 from overread_runtime.record.deliveries import FINISHED, add_deliveries
-from overread_runtime.record.prepared import Prepared
+from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import cases, new_ids, readings
 from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
@@ -35,7 +35,7 @@ from overread_runtime.shelf import Shelf
 Entry = Case | Rejected
 
 _PIECE = 500  # rows of a long table that others may have to wait for
-_ADD_CASES, _ADD_READINGS = Prepared(insert(cases)), Prepared(insert(readings))
+_ADD_CASES, _ADD_READINGS = Statement(insert(cases)), Statement(insert(readings))
 
 
 @dataclass(slots=True)
@@ -124,8 +124,11 @@ class RowBatcher:
 
     def _try(self, batch: list[_Waiting], again: bool = False) -> None:
         try:
-            with tracing.batch_step("read rows", (each.trace for each in batch), requests=len(batch)):
-                self._read(batch)
+            with (
+                tracing.batch_step("read rows", (each.trace for each in batch), requests=len(batch)),
+                self._record.read() as db,
+            ):
+                self._read(db, batch)
         except Exception as error:
             for each in batch:
                 if isinstance(error, IntegrityError) and not again:  # a request and its repeat have met
@@ -133,14 +136,14 @@ class RowBatcher:
                 else:
                     each.error = error
 
-    def _read(self, batch: list[_Waiting]) -> None:
-        with self._record.read() as db:
-            version = find_version(db, batch[0].model)
-            for each in batch:
-                try:
-                    each.done = each.once.earlier(db, len(each.entries)) if each.once else {}
-                except WrongCall as error:
-                    each.error = error
+    def _read(self, db: Connection, batch: list[_Waiting]) -> None:
+        version = find_version(db, batch[0].model)
+        for each in batch:
+            try:
+                each.done = each.once.earlier(db, len(each.entries)) if each.once else {}
+            except WrongCall as error:
+                each.error = error
+        db.rollback()  # classify may take a while
         unread = [(w, place) for w in batch if not w.error for place in range(len(w.entries)) if place not in w.done]
         model, judging = self._shelf.model(version.id), batch[0].judging
         columns = _columns_of(version, model)
@@ -162,7 +165,7 @@ class RowBatcher:
             })  # fmt: skip
         for (each, place), reading, its_case in zip(unread, reading_rows, case_rows, strict=True):
             each.done[place] = as_json(reading, its_case, version.label)
-        with self._record.write() as db:
+        with self._record.write(db):
             if unread:
                 _ADD_CASES.run(db, case_rows)
                 _ADD_READINGS.run(db, reading_rows)
