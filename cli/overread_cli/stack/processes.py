@@ -14,7 +14,7 @@ _PR_SET_PDEATHSIG = 1
 _NICENESS = 10
 _STEADY_S = 10.0  # a child that lived this long is not crashing in a loop
 _FAILURES_TO_GIVE_UP = 5
-_GRACE_S = 3.0
+_GRACES_S = (3.0, 1.0)
 
 # Many small processes share the cores; a thread pool in each would only fight for them.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
@@ -89,12 +89,15 @@ class Child:
 
 
 def stop(children: Iterable[Child]) -> None:
+    """A worker finishes its job after one SIGTERM, and hands it back after a second."""
     processes = [child.process for child in children if child.process]
+    for grace_s in _GRACES_S:
+        deadline = time.monotonic() + grace_s
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, deadline - time.monotonic()))
     for process in processes:
-        process.terminate()
-    deadline = time.monotonic() + _GRACE_S
-    for process in processes:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(max(0, deadline - time.monotonic()))
         process.kill()
         process.wait()
