@@ -61,7 +61,7 @@ def create_app() -> FastAPI:
         context.keeper.stop()
         for task in tasks:
             task.cancel()
-        await asyncio.wait(tasks)  # for their last words
+        await asyncio.wait(tasks, timeout=2)  # for their last words
         tracing.flush()
 
     app = FastAPI(
