@@ -14,6 +14,9 @@ from tests.samples import DATA
 USUAL_CASES = {"table": 1000, "face": 40, "cytology": 10, "vessels": 10, "brain": 4}
 TIMES = {"usual": 1, "tenfold": 10}
 
+# Real files with eight times the voxels and 25 times the pixels.
+_LARGE = {"brain": "brain/t1_other/oasis1_0019_T1w.nii.gz", "vessels": "vessels/hrf/original/images/07_h.jpg"}
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -49,18 +52,19 @@ def _classes(modality: str, cases: int) -> dict[str, list[Path]]:
     if modality == "brain":
         scans = pd.read_csv(DATA / "brain/ixi_t1_2mm/age_groups.csv").groupby("label").path
         return {label: [DATA / "brain/ixi_t1_2mm" / path for path in paths] for label, paths in scans}
+    if modality == "vessels":  # none of these is too blurred to measure
+        return {name: sorted(DATA.glob(f"vessels/drive/{name}/images/*")) for name in ("training", "test")}
     folders = {
         "face": sorted(DATA.glob("face/orl/s*"))[: 40 if cases >= 400 else 10],
         "cytology": [DATA / "cytology/ucsb_breast" / name for name in ("benign", "malignant")],
-        "vessels": [DATA / "vessels/odir_dr" / name for name in ("2_moderate", "0_none")],
     }
     return {folder.name: sorted(folder.iterdir()) for folder in folders[modality]}
 
 
 def _enlarged(modality: str, usual: Path, folder: Path) -> Path:
     """Ten times the pixels. A field repeats, since its nuclei must keep their size."""
-    if modality == "brain":
-        return DATA / "brain/t1_other/oasis1_0019_T1w.nii.gz"
+    if modality in _LARGE:
+        return DATA / _LARGE[modality]
     with Image.open(usual) as picture:
         if modality == "cytology":
             large = Image.fromarray(np.tile(picture, (2, 5, 1)))
