@@ -54,6 +54,7 @@ class _Task:
 def measure_paths(
     modality: Modality, options: Options, paths: Sequence[str], out: Path, show: Show, together: bool = False
 ) -> Iterator[Measurement]:
+    os.environ.update(ONE_THREAD | dict(os.environ))  # first, since looking for DICOM images loads NumPy
     files = [found for found in find_cases(paths, modality, together) if not _is_output(found, out)]
     if modality.takes_rows:
         entries = (e for f in files for e in ([f] if isinstance(f, Rejected) else rows_to_read(f.file, None)))
@@ -66,7 +67,6 @@ def measure_paths(
     cases = [found for found in files if isinstance(found, Found)]
     stems = _stems([found.source for found in cases], paths, modality)
     tasks = [_Task(modality, options, found, out, stem) for found, stem in zip(cases, stems, strict=True)]
-    os.environ.update(ONE_THREAD | dict(os.environ))
     with closing(_measure_all(tasks)) as results:
         for number, found in enumerate(files, 1):
             yield Measurement.of_rejection(found) if isinstance(found, Rejected) else next(results)

@@ -49,6 +49,8 @@ def read_paths(
     model = gateway.call(lambda client: client.model(name))
     version = f"{model.name}@{model.version}"  # the same for all, even if another goes live meanwhile
     [modality] = [m for m in gateway.call(lambda client: list(client.modalities())) if m.name == model.modality]
+    if sending.local:
+        os.environ.update(ONE_THREAD | dict(os.environ))  # as the workers measure
     files = list(find_cases(paths, modality, sending.together))
     if modality.takes_rows and not sending.local and all(path.lower().endswith(".json") for path in paths):
         from overread_cli.bundles import read_bundles
@@ -101,8 +103,6 @@ def _read_files(
         except Rejected as rejected:
             return rejected.reading
 
-    if sending.local:
-        os.environ.update(ONE_THREAD | dict(os.environ))  # as the workers measure
     return gateway.each(ask, map(prepared, files))
 
 

@@ -81,7 +81,8 @@ def _in_folder(folder: str, rules: FileRules) -> Sequence[Found | Rejected]:
         names = list(_walk(folder, frozenset(), closed))
     plain = [name for name in names if name.lower().endswith(rules.suffixes) and not name.endswith(rules.companions)]
     found = [_found(name, Path(name).relative_to(folder), rules) for name in plain]
-    for place, members in _studies(set(names).difference(plain), folder) if rules.series else ():
+    others = set(names).difference(plain)
+    for place, members in _studies(others, folder) if rules.series and others else ():
         file = File.bundle(place, members)
         found.append(Found(file.name, [file], Path(place).relative_to(folder)))
     found.sort(key=lambda each: each.relative.parts)

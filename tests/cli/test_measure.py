@@ -1,6 +1,8 @@
 import csv
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -65,3 +67,15 @@ def test_vessels_keep_reasons_show_the_worst_first_and_notice_a_new_companion(ho
     (photos / "b soft.disc.json").write_text('{"x": 100, "y": 290, "diameter": 77}')
     again, corrected, _ = home.json("measure", "vessels", photos, "--out", photos, status=1)
     assert (again, corrected["measurements"]["disc_diameter_px"]) == (sharp, 77)
+
+
+def test_each_process_gets_one_thread_although_finding_scans_loads_numpy(tmp_path):
+    for name in ("notes.txt", "empty.nii"):
+        (tmp_path / name).touch()
+    code = (
+        "import sys, threadpoolctl; from overread_cli.main import main\n"
+        "try: main()\n"
+        "finally: print({pool['num_threads'] for pool in threadpoolctl.threadpool_info()})"
+    )
+    command = [sys.executable, "-c", code, "measure", "brain", tmp_path, "--out", tmp_path / "out"]
+    assert subprocess.run(command, env={}, capture_output=True, text=True).stdout.splitlines()[-1] == "{1}"
