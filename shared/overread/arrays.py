@@ -37,13 +37,17 @@ def unit_rows(images: Array) -> Array:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))
 
 
-def squared_distances(queries: Array, cases: Array) -> Iterator[Array]:
+def squared_norms(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def squared_distances(queries: Array, cases: Array, norms: Array | None = None) -> Iterator[Array]:
     """Squared Euclidean distances to every case, for a few queries at a time to bound memory."""
-    norms = np.einsum("ij,ij->i", cases, cases)
+    norms = squared_norms(cases) if norms is None else norms
     step = max(1, _CELLS_AT_ONCE // len(cases))
     for start in range(0, len(queries), step):
         some = queries[start : start + step]
         squares = (-2 * some) @ cases.T
         squares += norms
-        squares += np.einsum("ij,ij->i", some, some)[:, None]
+        squares += squared_norms(some)[:, None]
         yield np.maximum(squares, 0, out=squares)

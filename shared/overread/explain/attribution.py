@@ -24,19 +24,19 @@ def log_odds(logits: Array, labels: Array) -> Array:
 def _occlude(logits: Logits, features: Array, labels: Array, masks: Array, typical: Array) -> Array:
     """(cases, masks) drops in log odds when the features under each mask are made typical."""
     drops = np.empty((len(features), len(masks)))
+    masks = np.concatenate([np.zeros((1, masks.shape[1]), bool), masks])  # the case as it is comes first
     step = max(1, _NUMBERS_AT_ONCE // masks.size)
     for start in range(0, len(features), step):
         some, its_labels = features[start : start + step], labels[start : start + step]
         occluded = np.where(masks, typical, some[:, None]).reshape(-1, some.shape[1])
-        without = log_odds(logits(occluded), np.repeat(its_labels, len(masks))).reshape(len(some), -1)
-        drops[start : start + step] = log_odds(logits(some), its_labels)[:, None] - without
+        odds = log_odds(logits(occluded), its_labels.repeat(len(masks))).reshape(len(some), -1)
+        drops[start : start + step] = odds[:, :1] - odds[:, 1:]
     return drops
 
 
 def contributions(projector: Encode, logits: Logits, features: Array, labels: Array, variables: Array) -> Array:
-    """(cases, variables) contributions of some of an encoder's inputs. Typical is what a gap is filled with."""
-    typical = projector(np.full((1, projector.sources.max() + 1), np.nan))[0]
-    return _occlude(logits, features, labels, variables[:, None] == projector.sources, typical)
+    """(cases, variables) contributions of some of an encoder's inputs."""
+    return _occlude(logits, features, labels, variables[:, None] == projector.sources, projector.typical)
 
 
 def reliance(projector: Encode, logits: Logits, features: Array) -> Array:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from overread.arrays import Array, squared_distances
+from overread.arrays import Array, squared_distances, squared_norms
 from overread.frozen.storage import HOLDS_CASES, Part
 
 _TILT = 1e-13  # some hundreds of roundings
@@ -35,14 +36,16 @@ class Atlas(Part):
         """Positions of the nearest cases, nearest first, and their similarities."""
         count = min(count, len(self.features))
         positions, similarities = [], []
-        # Of two equal cases the earlier is nearer. Rounding would decide otherwise, and that depends on the batch.
-        tilt = np.arange(len(self.features)) * (_TILT * self.scale**2)
-        for squares in squared_distances(features, self.features):
+        norms, tilt = self._norms_and_tilt
+        for squares in squared_distances(features, self.features, norms):
             squares += tilt
-            near = np.argpartition(squares, count - 1, axis=1)[:, :count]
-            near_squares = np.take_along_axis(squares, near, axis=1)
-            order = np.lexsort((near, near_squares))
-            positions.append(np.take_along_axis(near, order, axis=1))
-            level = np.take_along_axis(near_squares, order, axis=1) - tilt[positions[-1]].astype(squares.dtype)
-            similarities.append(self._similarity(np.maximum(level, 0)))
-        return np.vstack(positions), np.vstack(similarities)
+            rows, near = np.arange(len(squares))[:, None], squares.argpartition(count - 1, axis=1)[:, :count]
+            near = near[rows, np.lexsort((near, squares[rows, near]))]
+            positions.append(near)
+            similarities.append(self._similarity(np.maximum(squares[rows, near] - tilt[near].astype(squares.dtype), 0)))
+        return np.concatenate(positions), np.concatenate(similarities)
+
+    @cached_property
+    def _norms_and_tilt(self) -> tuple[Array, Array]:
+        """Of two equal cases the earlier is nearer. Rounding would decide otherwise, and that depends on the batch."""
+        return squared_norms(self.features), np.arange(len(self.features)) * (_TILT * self.scale**2)

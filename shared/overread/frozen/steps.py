@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -117,6 +118,11 @@ class Encode(Step):
         values -= self.centres
         values *= self.gains
         return values
+
+    @cached_property
+    def typical(self) -> Array:
+        """The outputs of a row that is all gaps."""
+        return np.asarray(self(np.full((1, self.sources.max() + 1), np.nan))[0])
 
     def names(self, variables: Sequence[str], categories: Sequence[Sequence[str] | None]) -> list[str]:
         """A name for each output, such as `age` or `smoking = never`."""
