@@ -87,9 +87,9 @@ def test_the_eyes_of_unseen_people_are_found(shown, data):
 
 
 def shuffles(labels, kind):
-    """Twenty, each with its plan. A named classifier has two outer folds, which test every case as five do."""
+    """Twenty, each with its plan. Two outer folds test every case as five do."""
     for seed in range(20):
-        plan = {"classifier": kind, "seed": seed, "validation": "nested", "folds": None if kind == "auto" else 2}
+        plan = {"classifier": kind, "seed": seed, "validation": "nested", "folds": 2}
         yield np.random.default_rng(seed).permutation(labels).tolist(), plan
 
 

@@ -32,7 +32,7 @@ def test_nhanes_of_a_later_year(shown, embedded, data):
 
 
 def test_the_mixture_keeps_up_with_logistic_regression_on_nhanes(shown, data):
-    model = overread.train("table", data / "tables/nhanes", label="cataract", classifier="me")
+    model = overread.train("table", data / "tables/nhanes", label="cataract", classifier="me", folds=2)
     assert shown(abs(model.summary.validation.baselines[1].auc_difference.value)) <= 0.005
 
 
