@@ -11,8 +11,8 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select, text, update
 
 from overread_client.audit import Outcome
-from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import audit, audit_head
+from overread_runtime.record.statements import Statement
 
 ORIGIN = "0" * 64  # the hash before the first entry
 MOST_IDS = 1000  # in one entry. More go on in further entries, whose `calls` is 0

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, and_, bindparam, func, select
 
 from overread_client.schemas import Model
 from overread_runtime.record.database import AnyRow, NotFound
-from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import artifacts, cohorts, created, model_names, models
+from overread_runtime.record.statements import Statement
 
 LIVE = models.c.version == model_names.c.live_version
 VERSIONS = (

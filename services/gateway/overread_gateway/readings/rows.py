@@ -27,8 +27,8 @@ from overread_runtime import tracing
 from overread_runtime.classifying import Classifying
 from overread_runtime.record import Record, audit
 from overread_runtime.record.deliveries import FINISHED, add_deliveries
-from overread_runtime.record.statements import Statement
 from overread_runtime.record.schema import cases, new_ids, readings
+from overread_runtime.record.statements import Statement
 from overread_runtime.record.worklist import search_keys, state_of
 from overread_runtime.shelf import Shelf
 
