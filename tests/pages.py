@@ -20,15 +20,18 @@ _BLOCK = re.compile(r"^(<!-- not run -->\n+)?```sh\n(.*?)^```\n(?:\n```text\n(.*
 _NEXT = "--- the next block ---"
 
 
-def run_page(page, home, folder, swap=None, seconds=180):
+def run_page(page, home, folder, swap=None, seconds=180, without=None):
     """Run `page` in `folder`, with the settings of `home`, and give what each block printed.
 
-    `swap` replaces texts first, such as a port that may be taken. What the page leaves running is ended.
+    `swap` replaces texts first, such as a port that may be taken. Lines in which the pattern `without` is found are
+    left out, such as those that need a camera. What the page leaves running is ended.
     """
     text = (ROOT / page).read_text()
     for old, new in (swap or {}).items():
         assert old in text, old
         text = text.replace(old, str(new))
+    if without:
+        text = "".join(line for line in text.splitlines(True) if not re.search(without, line))
     blocks = [(commands, shown) for skipped, commands, shown in _BLOCK.findall(text) if not skipped]
     assert blocks, f"{page} has no commands"
     script = "".join(f"{commands}echo '{_NEXT}'\n" for commands, _ in blocks)

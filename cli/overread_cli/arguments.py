@@ -54,8 +54,31 @@ def checked(kind: type[T], values: object) -> T:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}".lstrip(": ") for each in error.errors()[:5])
-        raise WrongCall("; ".join(faults)) from None
+        faults = [(_as_typed(each["loc"]), each["msg"].removeprefix("Value error, ")) for each in error.errors()[:5]]
+        raise WrongCall("; ".join(f"{place}: {fault}" if place else fault for place, fault in faults)) from None
+
+
+def _as_typed(place: Sequence[int | str]) -> str:
+    """A field by the name of the option or argument that gave it."""
+    for each in click.get_current_context().command.params:
+        if place and each.name == place[0]:
+            name = each.opts[0] if isinstance(each, click.Option) else each.human_readable_name
+            return " ".join([name, *(part for part in place[1:] if isinstance(part, str))])
+    return ".".join(map(str, place))
+
+
+def names(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> list[str] | None:
+    """Of an option that may be repeated, or list several with commas."""
+    return [name.strip() for each in given for name in each.split(",")] or None
+
+
+def period(command: Command) -> Command:
+    for name, means in (
+        ("--until", "Only before this."),
+        ("--since", "Only from a date, a time, or a span such as 7d."),
+    ):
+        command = click.option(name, metavar="WHEN", callback=moment(-1), help=means)(command)
+    return command
 
 
 def labelling(command: Command) -> Command:
@@ -86,4 +109,8 @@ attributes = click.option(
     "--attribute", "attributes", multiple=True, metavar="NAME=VALUE", callback=pairs, help="Such as age=61."
 )
 together = click.option("--together", is_flag=True, help="The files named are one case, and so are each folder's.")
+limit = click.option(
+    "--limit", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="At most so many."
+)
+OUT_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 PORT = click.IntRange(0, 65535)

@@ -47,6 +47,7 @@ class Connection:
         self._arguments = (str(port), *expected)
         self._guard = threading.Lock()
         self._client: Client | None = None
+        self._address: rendezvous.Address | None = None
         self._membership: IO[bytes] | None = None
         self._started: subprocess.Popen[bytes] | None = None
         self._answered = self._closed = False
@@ -91,6 +92,9 @@ class Connection:
                     advice = "Set OVERREAD_TLS_CA to its authority's PEM file, and use a name that it holds."
                     raise WrongCall(f"The certificate of {self.url} is not trusted: {error}. {advice}") from error
                 failing_since = failing_since or time.monotonic()
+                if refused == 401 and self._client is client and self._address == rendezvous.published():
+                    advice = "Start the services again, or set OVERREAD_URL and OVERREAD_API_KEY."
+                    raise WrongCall(f"The key {rendezvous.LOCAL_KEY!r} has been revoked. {advice}") from error
                 patience = _FIRST_CALL_S if self._remote and not self._answered else _PATIENCE_S
                 if self._closed or time.monotonic() - failing_since > patience:
                     raise OverreadError(f"The gateway at {self.url} does not answer: {error}") from error
@@ -141,7 +145,7 @@ class Connection:
             if self._remote:
                 key, trusted = remote_key(self._remote), None
             else:
-                address = self._local_stack()
+                address = self._address = self._local_stack()
                 self.url, key, trusted = address.url, address.key, pinned(address.certificate)
             client = self._client = Client(self.url, key, ca=trusted)
             return client

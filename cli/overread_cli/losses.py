@@ -1,5 +1,6 @@
 """What an erasure removes, in words."""
 
+from overread_cli.output import when
 from overread_client.custody import Erasure, Losses, Named, Preview
 
 _WORDS = {
@@ -17,7 +18,7 @@ def describe_preview(preview: Preview) -> str:
     lines = [f"This erases {_counts(preview)}." if preview.counts or preview.models else "No case has this patient id."]
     lines += map(_case, preview.cases)
     lines += [f"  and {more:,} more"] if (more := preview.counts.get("cases", 0) - len(preview.cases)) > 0 else []
-    lines += withdrawals(preview)
+    lines += withdrawals(preview, "will be")
     if preview.similar:
         lines += ["These mention the id and would stay. Add any that are the patient's with --case:"]
         lines += map(_case, preview.similar)
@@ -26,13 +27,13 @@ def describe_preview(preview: Preview) -> str:
 
 def describe_erasure(erasure: Erasure) -> str:
     state = f"is waiting for {erasure.waiting_for}" if erasure.waiting_for else "is done"
-    first = f"Erasure {erasure.id} ({erasure.cause}, {erasure.created:%Y-%m-%d %H:%M} UTC) {state}: {_counts(erasure)}."
+    first = f"Erasure {erasure.id} ({erasure.cause}, {when(erasure.created)}) {state}: {_counts(erasure)}."
     return "\n  ".join([first, *withdrawals(erasure), *(f"Warning: {warning}" for warning in erasure.warnings)])
 
 
-def withdrawals(losses: Losses) -> list[str]:
+def withdrawals(losses: Losses, verb: str = "is") -> list[str]:
     return [
-        f"{each.model} is withdrawn"
+        f"{each.model} {verb} withdrawn"
         + (" and trained again." if each.retrain else ", which leaves no live version." if each.live else ".")
         for each in losses.models
     ]

@@ -1,56 +1,57 @@
 """Dispatch to a command, and turn errors into a message and an exit status."""
 
-import ast
 from importlib import import_module
 from keyword import iskeyword
-from pathlib import Path
 from typing import Any
 
 import click
 
-COMMANDS = (
-    "demo",
-    "up",
-    "status",
-    "train",
-    "read",
-    "readings",
-    "report",
-    "test",
-    "measure",
-    "capture",
-    "models",
-    "export",
-    "import",
-    "jobs",
-    "keys",
-    "destinations",
-    "fhir",
-    "dicom",
-    "invite",
-    "audit",
-    "weights",
-    "erase",
-    "erasures",
-    "retention",
-    "backup",
-    "restore",
-    "upgrade",
-)
+# The summaries are here, since importing every command would make `--help` ten times as slow.
+TASKS = {
+    "Start": {
+        "demo": "Try it all on real data, and open the console.",
+        "up": "Run the services and the console, until Ctrl-C.",
+    },
+    "Make a model": {
+        "train": "Import confirmed cases, then train and validate.",
+        "report": "Write a model's report, or the tables behind it.",
+        "test": "Test a model on new confirmed cases.",
+        "models": "List models, or make a version live.",
+        "measure": "Measure files, with no model and no services.",
+        "weights": "Add an optional vision model.",
+        "export": "Write a model as a file, for another site.",
+        "import": "Add a model from another site.",
+    },
+    "Read cases": {
+        "read": "Rank the candidates for each file or row.",
+        "readings": "List stored readings, or export them as CSV.",
+        "capture": "Keep frontal faces from a camera, video or folder.",
+    },
+    "Connect other systems": {
+        "dicom": "Take series from a PACS, and route them to models.",
+        "fhir": "Map a model to FHIR, and set up CDS Hooks.",
+        "destinations": "Send readings to a webhook, a FHIR server or a PACS.",
+    },
+    "Guard patients' data": {
+        "keys": "Create, list and revoke API keys.",
+        "invite": "Print a one-time link for choosing a password.",
+        "audit": "List, export and verify the audit trail.",
+        "erase": "Erase a patient for good.",
+        "erasures": "List erasures, or write their ledger.",
+        "retention": "Show or set how long cases are kept.",
+    },
+    "Keep it running": {
+        "status": "Show the services, and say what is wrong.",
+        "jobs": "List failed jobs, and retry them.",
+        "backup": "Write all data to one file.",
+        "restore": "Restore or check a backup.",
+        "upgrade": "Bring the record and the models up to this release.",
+    },
+}
+COMMANDS = [name for commands in TASKS.values() for name in commands]
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 
 _WRONG_CALLS = ("wrong-call", "not-found", "conflict", "holds-cases", "unauthorized", "forbidden")
-
-
-def _in_python(command: str) -> str:
-    return f"{command}_" if iskeyword(command) else command
-
-
-def _summary(command: str) -> str:
-    """From its source, since importing every command would take ten times as long."""
-    module = ast.parse(Path(__file__).with_name("commands").joinpath(f"{command}.py").read_bytes())
-    [function] = (each for each in module.body if isinstance(each, ast.FunctionDef) and each.name == command)
-    return (ast.get_docstring(function) or "").partition("\n")[0]
 
 
 class _Commands(click.Group):
@@ -60,13 +61,27 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        name = _in_python(cmd_name)
+        name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(import_module(f"overread_cli.commands.{name}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] == "help":
+            args = [*args[1:], "--help"]
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for meant in get_close_matches(args[0], COMMANDS, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, _summary(_in_python(name))) for name in COMMANDS])
+        width = max(map(len, COMMANDS))
+        for task, commands in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         from overread.errors import OverreadError
@@ -84,7 +99,11 @@ class _Commands(click.Group):
             ctx.exit(SOME_INPUT_FAILED)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="`overread COMMAND --help` lists a command's options.",
+)
 @click.version_option(package_name="overread")
 def main() -> None:
     """Train small, explainable models on confirmed cases, and get ranked candidates for new ones.

@@ -3,12 +3,14 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+from pydantic import BaseModel
 
 from overread.results import Estimate, Evaluation, Figures, Reading
 from overread.tables.names import some_of
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from overread_client.schemas import Model
 
 Show = Callable[[str, int, int], None]
+T = TypeVar("T", bound=BaseModel)
 
 _QUIET_S = 2.0  # between lines of progress in a log
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -29,6 +32,29 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     click.echo(_CONTROL.sub("\ufffd", text), err=True)
+
+
+def tell(result: T, as_json: bool, in_words: Callable[[T], str]) -> None:
+    click.echo(result.model_dump_json()) if as_json else say(in_words(result))
+
+
+def tell_all(
+    results: Iterable[T], as_json: bool, in_words: Callable[[T], str], nothing: str = "", limit: int | None = None
+) -> None:
+    """An empty list says so, and so does one that `limit` cuts short."""
+    count = 0
+    for count, result in enumerate(results, 1):
+        if limit and count > limit:
+            warn("There are older ones. Raise --limit to see them.")
+            break
+        tell(result, as_json, in_words)
+    if nothing and not count:
+        warn(nothing)
+
+
+def when(moment: datetime) -> str:
+    """In the local zone, in which options take their times."""
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from overread_cli import arguments
+from overread_cli.files import tell_written, written
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.output import say, warn
+from overread_cli.output import say, tell_all, warn, when
 
 if TYPE_CHECKING:
     from overread_client.audit import AuditEntry
@@ -33,13 +36,12 @@ def audit() -> None:
 @click.option("--who", help="A username, a key's name, or the id of either.")
 @click.option("--patient", metavar="ID", help="Only about this patient's cases, readings and files.")
 @click.option("--about", metavar="ID", help="Only about this reading, case, key or the like.")
-@click.option("--model", metavar="NAME")
-@click.option("--cohort", metavar="NAME")
+@click.option("--model", metavar="NAME", help="Only about this model.")
+@click.option("--cohort", metavar="NAME", help="Only about this cohort.")
 @click.option("--outcome", type=click.Choice(["read", "changed", "refused", "failed"]))
 @click.option("--action", metavar="NAME", help="Such as get_reading.")
-@click.option("--since", metavar="WHEN", callback=arguments.moment(-1), help="A date, or a span such as 7d.")
-@click.option("--until", metavar="WHEN", callback=arguments.moment(-1))
-@click.option("--limit", type=click.IntRange(1), default=1000, show_default=True)
+@arguments.period
+@arguments.limit
 @arguments.as_json
 def list_(limit: int, as_json: bool, **given: Any) -> None:
     """Show who read, changed or was refused what, newest first."""
@@ -50,15 +52,19 @@ def list_(limit: int, as_json: bool, **given: Any) -> None:
     asked, record = arguments.checked(AuditSearch, {**given, "newest": True, "names": not as_json}), _record()
     with record.write() as db:
         append(db, [Entry("search_audit", "read")])
-    while limit:
-        with record.read() as db:
-            page = search(db, asked.model_copy(update={"limit": min(limit, 1000)}))
-        for entry in page.items:
-            say(entry.model_dump_json() if as_json else _in_words(entry, page.names))
-        if page.next_cursor is None:
-            return
-        asked.cursor, limit = page.next_cursor, limit - len(page.items)
-    warn("There are older entries. Raise --limit to see them.")
+    names: dict[str, str] = {}
+
+    def entries() -> "Iterator[AuditEntry]":
+        while True:
+            with record.read() as db:
+                page = search(db, asked.model_copy(update={"limit": min(limit + 1, 1000)}))
+            names.update(page.names)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            asked.cursor = page.next_cursor
+
+    tell_all(entries(), as_json, lambda entry: _in_words(entry, names), "No entry fits.", limit)
 
 
 def _in_words(entry: "AuditEntry", names: dict[str, str]) -> str:
@@ -66,14 +72,14 @@ def _in_words(entry: "AuditEntry", names: dict[str, str]) -> str:
     about = [names.get(each) or each for each in entry.about[:_SHOWN_IDS]]
     about += [f"and {len(entry.about) - _SHOWN_IDS} more"] if len(entry.about) > _SHOWN_IDS else []
     action = f"{entry.action} x{entry.calls}" if entry.calls > 1 else entry.action
-    columns = (entry.number, f"{entry.time:%F %T}Z", names.get(who) or who, entry.outcome, action, " ".join(about))
+    columns = (entry.number, when(entry.time), names.get(who) or who, entry.outcome, action, " ".join(about))
     return "  ".join(map(str, columns)).rstrip()
 
 
 @audit.command()
-@click.option("--out", type=click.File("wb", atomic=True), default="-", metavar="FILE", help="[default: stdout]")
+@click.option("--out", type=arguments.OUT_FILE, default="-", metavar="FILE", help="[default: stdout]")
 @click.option("--after", type=click.IntRange(0, 2**62), default=0, metavar="N", help="An earlier export's last number.")
-def export(out: IO[bytes], after: int) -> None:
+def export(out: Path, after: int) -> None:
     """Write the entries as JSON lines, which hold only opaque ids and can be verified anywhere."""
     from overread_runtime.auditing import exporting
     from overread_runtime.record.audit import Entry, append
@@ -81,8 +87,9 @@ def export(out: IO[bytes], after: int) -> None:
     record = _record()
     with record.write() as db:
         last = append(db, [Entry(exporting.ACTION, "read")])
-    for piece in exporting.exported(record, after, last):
-        out.write(piece)
+    with written(out) as file:
+        file.writelines(exporting.exported(record, after, last))
+    tell_written(out)
 
 
 @audit.command()
@@ -98,7 +105,7 @@ def verify(file: IO[bytes] | None, checkpoints: tuple[str, ...], as_json: bool) 
         raise click.BadParameter("A checkpoint is an entry's number, a colon and its hash.", param_hint="--checkpoint")
     found = verify_export(file, checkpoints) if file else verify_record(_record(), checkpoints)
     if as_json:
-        say(found.model_dump_json())
+        click.echo(found.model_dump_json())
     elif found.intact:
         say(f"The trail is intact, with {found.entries:,} entries. Keep this checkpoint elsewhere:\n{found.checkpoint}")
     else:

@@ -36,7 +36,7 @@ _LEFT_OUT_EVERY = 57  # 10 of the 569 cases
 def demo(port: int | None, then_exit: bool) -> None:
     """Start the services, train on real breast cytology measurements, and read cases that were left out."""
     say("Training on the Wisconsin Diagnostic Breast Cancer table (Wolberg, Street and Mangasarian).")
-    cohort, new, truth = _write_tables(home() / "demo")
+    cohort, new, truth = write_tables(home() / "demo")
     expected = ["train-slow"] if then_exit else ["train-slow", "capture"]
     with Connection(expected, _free_port() if port is None else port, local=True) as gateway:
         with progress() as show:
@@ -64,7 +64,7 @@ def demo(port: int | None, then_exit: bool) -> None:
 
 def _fill_worklist(client: Client, readings: Sequence[results.Reading], truth: Mapping[str, str]) -> None:
     """So that the console opens on readings that wait, on one with no answer, and on a model with a figure in use."""
-    for reading in readings[2::2]:
+    for reading in readings[1:8:2]:
         if isinstance(reading, Reading):
             client.review(reading.id, truth[reading.source], "The label that the data set gives.")
     row = next(client.cases(NAME)).measurements
@@ -82,7 +82,7 @@ def _free_port() -> int:
     return 0
 
 
-def _write_tables(folder: Path) -> tuple[Path, Path, dict[str, str]]:
+def write_tables(folder: Path) -> tuple[Path, Path, dict[str, str]]:
     """A table to train on, one of other cases without their labels, and those labels."""
     from sklearn.datasets import load_breast_cancer
 

@@ -1,4 +1,5 @@
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -8,7 +9,7 @@ import click
 from overread_cli import arguments
 from overread_cli.arguments import Command
 from overread_cli.connection import Connection
-from overread_cli.output import say, warn
+from overread_cli.output import say, tell, tell_all, warn, when
 
 if TYPE_CHECKING:
     from overread_client.destinations import Delivery, Destination, Destinations
@@ -34,17 +35,17 @@ def _settings(command: Command) -> Command:
             help="An option of its kind. OPTION=@FILE takes a file's text.",
         ),
         click.option("--event", "events", multiple=True, type=click.Choice(_EVENTS), help="Send only on these."),
-        click.option("--model", "models", multiple=True, metavar="NAME", help="Send only readings of these."),
+        click.option("--model", "models", multiple=True, metavar="NAME", callback=arguments.names, help="Only these."),
     ):  # fmt: skip
         command = option(command)
     return command
 
 
 def _given(
-    models: tuple[str, ...], events: tuple[str, ...], options: dict[str, str], secret_file: IO[str] | None, **more: Any
+    models: list[str] | None, events: tuple[str, ...], options: dict[str, str], secret_file: IO[str] | None, **more: Any
 ) -> dict[str, Any]:
     values = {
-        "models": list(models) or None,
+        "models": models,
         "events": [f"reading.{event}" for event in events if event != "none"] if events else None,
         "options": {
             name: Path(value[1:]).read_text("utf-8-sig", "replace") if value.startswith("@") else value or None
@@ -55,18 +56,15 @@ def _given(
     return {name: value for name, value in (values | more).items() if value is not None}
 
 
-def _show(found: "Iterable[Destination]", as_json: bool) -> None:
-    for each in found:
-        events = ", ".join(event.partition(".")[2] for event in each.events) or "no"
-        line = f"{each.name}  {each.kind}  {each.address}  {events} readings of {', '.join(each.models or ['all'])}"
-        state = f"{each.pending} pending, {each.failed} failed{', paused' if each.paused else ''}. {each.problem or ''}"
-        click.echo(each.model_dump_json()) if as_json else say(f"{line}  {state}".strip())
+def _describe(each: "Destination") -> str:
+    events = ", ".join(event.partition(".")[2] for event in each.events) or "no"
+    line = f"{each.name}  {each.kind}  {each.address}  {events} readings of {', '.join(each.models or ['all'])}"
+    state = f"{each.pending} pending, {each.failed} failed{', paused' if each.paused else ''}. {each.problem or ''}"
+    return f"{line}  {state}".strip()
 
 
-def _show_deliveries(found: "Iterable[Delivery]", as_json: bool) -> None:
-    for each in found:
-        line = f"{each.id}  {each.created:%F %T}  {each.event} {each.reading}  {each.status}  {each.problem or ''}"
-        click.echo(each.model_dump_json()) if as_json else say(line.strip())
+def _describe_delivery(each: "Delivery") -> str:
+    return f"{each.id}  {when(each.created)}  {each.event} {each.reading}  {each.status}  {each.problem or ''}".strip()
 
 
 @click.group()
@@ -89,12 +87,12 @@ def add(as_json: bool, **given: Any) -> None:
         warn(f"Messages to {added.name} are signed with this secret:")
         say(added.secret)
     else:
-        _show([added], as_json)
+        tell(added, as_json, _describe)
 
 
 @destinations.command()
 @click.argument("name")
-@click.option("--address")
+@click.option("--address", help="Send there from now on.")
 @click.option("--pause/--resume", "paused", default=None, help="Deliveries to a paused destination wait.")
 @click.option("--all-models", is_flag=True, help="Send readings of all models again.")
 @_settings
@@ -103,14 +101,15 @@ def change(name: str, all_models: bool, as_json: bool, **given: Any) -> None:
     from overread_client.destinations import DestinationChange
 
     asked = arguments.checked(DestinationChange, _given(**given) | ({"models": None} if all_models else {}))
-    _show([_ask(lambda gateway: gateway.change(name, asked))], as_json)
+    tell(_ask(lambda gateway: gateway.change(name, asked)), as_json, _describe)
 
 
 @destinations.command("list")
 @arguments.as_json
 def list_(as_json: bool) -> None:
     """Show each destination, what waits for it, and why."""
-    _show(_ask(lambda gateway: list(gateway.all())), as_json)
+    found = _ask(lambda gateway: list(gateway.all()))
+    tell_all(found, as_json, _describe, "There is no destination. `overread destinations add` allows one.")
 
 
 @destinations.command()
@@ -118,17 +117,19 @@ def list_(as_json: bool) -> None:
 def remove(name: str) -> None:
     """Remove a destination with all its deliveries, sent or not."""
     _ask(lambda gateway: gateway.remove(name))
+    warn(f"Removed {name}.")
 
 
 @destinations.command()
 @click.argument("name")
 @click.option("--status", type=click.Choice(["pending", "delivered", "skipped", "failed"]))
-@click.option("--reading", metavar="ID")
-@click.option("--limit", type=click.IntRange(1), default=100, show_default=True)
+@click.option("--reading", metavar="ID", help="Only this reading's.")
+@arguments.limit
 @arguments.as_json
 def deliveries(name: str, status: str | None, reading: str | None, limit: int, as_json: bool) -> None:
     """Show a destination's deliveries, newest first."""
-    _show_deliveries(_ask(lambda gateway: list(islice(gateway.deliveries(name, status, reading), limit))), as_json)
+    found = _ask(lambda gateway: list(islice(gateway.deliveries(name, status, reading), limit + 1)))
+    tell_all(found, as_json, _describe_delivery, "No delivery fits.", limit)
 
 
 @destinations.command()
@@ -137,12 +138,14 @@ def deliveries(name: str, status: str | None, reading: str | None, limit: int, a
 @arguments.as_json
 def send(name: str, readings: tuple[str, ...], as_json: bool) -> None:
     """Queue readings by their ids, such as those from before the destination was added."""
-    _show_deliveries(_ask(lambda gateway: [gateway.send(name, reading) for reading in readings]), as_json)
+    tell_all(_ask(lambda gateway: [gateway.send(name, each) for each in readings]), as_json, _describe_delivery)
 
 
 @destinations.command()
 @click.argument("name")
 @click.argument("delivery", required=False)
-def retry(name: str, delivery: str | None) -> None:
+@arguments.as_json
+def retry(name: str, delivery: str | None, as_json: bool) -> None:
     """Try at once all deliveries that have failed or wait, or send one again."""
-    say(f"Deliveries to be tried again: {_ask(lambda gateway: gateway.retry(name, delivery))}")
+    count = _ask(lambda gateway: gateway.retry(name, delivery))
+    say(json.dumps({"deliveries": count}) if as_json else f"Queued {count} again.")

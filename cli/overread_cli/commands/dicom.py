@@ -1,4 +1,5 @@
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -8,7 +9,8 @@ import click
 from overread.errors import OverreadError
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import say
+from overread_cli.files import written
+from overread_cli.output import say, tell, tell_all, warn, when
 
 if TYPE_CHECKING:
     from overread_client.dicom import Dicom, DicomRule, DicomSetup, Series
@@ -35,23 +37,18 @@ def _describe(rule: "DicomRule") -> str:
     return f"rule {rule.name}: {rule.model} reads {match}{remarks}"
 
 
-def _show_setup(setup: "DicomSetup", as_json: bool) -> None:
-    if as_json:
-        return click.echo(setup.model_dump_json())
+def _describe_setup(setup: "DicomSetup") -> str:
     listening = f"{setup.ae_title} listens on {setup.listening}{' with TLS' if setup.tls else ''}."
     callers = (f"caller {each.ae_title} from {', '.join(map(str, each.hosts)) or 'any host'}" for each in setup.callers)
     state = listening if setup.listening else setup.problem or "C-STORE is off, since no caller is named."
-    return say("\n".join([state, *callers, *map(_describe, setup.rules)]))
+    return "\n".join([state, *callers, *map(_describe, setup.rules)])
 
 
-def _show_series(found: "Iterable[Series]", as_json: bool) -> None:
-    for each in found:
-        named = f"{each.patient or '-'}  {each.description} ({each.modality}, {each.instances})"
-        read = (
-            f"reading {r.id} by {r.model}: {r.state}. {r.problem.detail if r.problem else ''}" for r in each.readings
-        )
-        lines = [f"{each.id}  {each.created:%F %T}  {named}  {each.state}", *filter(None, [each.reason]), *read]
-        click.echo(each.model_dump_json()) if as_json else say("\n    ".join(map(str.strip, lines)))
+def _describe_series(each: "Series") -> str:
+    named = f"{each.patient or '-'}  {each.description} ({each.modality}, {each.instances})"
+    read = (f"reading {r.id} by {r.model}: {r.state}. {r.problem.detail if r.problem else ''}" for r in each.readings)
+    lines = [f"{each.id}  {when(each.created)}  {named}  {each.state}", *filter(None, [each.reason]), *read]
+    return "\n    ".join(map(str.strip, lines))
 
 
 @click.group()
@@ -63,7 +60,7 @@ def dicom() -> None:
 @arguments.as_json
 def show(as_json: bool) -> None:
     """Show where C-STORE is taken, the callers and the rules."""
-    _show_setup(_ask(lambda gateway: gateway.setup()), as_json)
+    tell(_ask(lambda gateway: gateway.setup()), as_json, _describe_setup)
 
 
 @dicom.command()
@@ -75,7 +72,7 @@ def allow(as_json: bool, **given: Any) -> None:
     from overread_client.dicom import DicomCaller
 
     caller = arguments.checked(DicomCaller, given)
-    _show_setup(setup := _ask(lambda gateway: gateway.allow(caller)), as_json)
+    tell(setup := _ask(lambda gateway: gateway.allow(caller)), as_json, _describe_setup)
     if not setup.listening:
         raise OverreadError(f"{caller.ae_title} is named, but it cannot call yet.")
 
@@ -85,11 +82,12 @@ def allow(as_json: bool, **given: Any) -> None:
 def disallow(ae_title: str) -> None:
     """Remove a caller. With the last one, the port closes."""
     _ask(lambda gateway: gateway.disallow(ae_title))
+    warn(f"Removed {ae_title}.")
 
 
 @dicom.command()
 @click.argument("name")
-@click.option("--model", required=True, help="NAME for its live version, or NAME@2.")
+@click.option("--model", required=True, metavar="NAME", help="NAME for its live version, or NAME@2.")
 @_patterns("--match", "Such as 'SeriesDescription=*t1*|*mprage*'. All must hold.")
 @_patterns("--unless", "None may hold.")
 @click.option("--ignore-counts", is_flag=True, help="For scanners whose instance numbers or image counts mislead.")
@@ -99,8 +97,7 @@ def rule(as_json: bool, **given: Any) -> None:
     from overread_client.dicom import DicomRule
 
     asked = arguments.checked(DicomRule, given)
-    added = _ask(lambda gateway: gateway.set_rule(asked))
-    click.echo(added.model_dump_json()) if as_json else say(_describe(added))
+    tell(_ask(lambda gateway: gateway.set_rule(asked)), as_json, _describe)
 
 
 @dicom.command("remove-rule")
@@ -108,16 +105,18 @@ def rule(as_json: bool, **given: Any) -> None:
 def remove_rule(name: str) -> None:
     """Remove a rule."""
     _ask(lambda gateway: gateway.remove_rule(name))
+    warn(f"Removed {name}.")
 
 
 @dicom.command()
 @click.option("--state", "states", multiple=True, type=click.Choice(_STATES))
-@click.option("--patient", metavar="ID")
-@click.option("--limit", type=click.IntRange(1), default=100, show_default=True)
+@click.option("--patient", metavar="ID", help="Only this patient's.")
+@arguments.limit
 @arguments.as_json
 def series(states: tuple[str, ...], patient: str | None, limit: int, as_json: bool) -> None:
     """Show the series that have arrived, newest first: their readings, or why they have none."""
-    _show_series(_ask(lambda gateway: list(islice(gateway.series(states, patient), limit))), as_json)
+    found = _ask(lambda gateway: list(islice(gateway.series(states, patient), limit + 1)))
+    tell_all(found, as_json, _describe_series, "No series fits.", limit)
 
 
 @dicom.command()
@@ -126,23 +125,24 @@ def series(states: tuple[str, ...], patient: str | None, limit: int, as_json: bo
 @arguments.as_json
 def route(ids: tuple[str, ...], as_it_is: bool, as_json: bool) -> None:
     """Apply today's rules to series that have arrived."""
-    _show_series(_ask(lambda gateway: [gateway.route(each, as_it_is) for each in ids]), as_json)
+    tell_all(_ask(lambda gateway: [gateway.route(each, as_it_is) for each in ids]), as_json, _describe_series)
 
 
 @dicom.command()
 @click.argument("ids", nargs=-1, required=True, metavar="SERIES...")
-def dismiss(ids: tuple[str, ...]) -> None:
+@arguments.as_json
+def dismiss(ids: tuple[str, ...], as_json: bool) -> None:
     """Take series that were not read off the worklist."""
-    _ask(lambda gateway: [gateway.dismiss(each) for each in ids])
+    tell_all(_ask(lambda gateway: [gateway.dismiss(each) for each in ids]), as_json, _describe_series)
 
 
 @dicom.command()
 @click.argument("reading")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
-def results(reading: str, out: Path) -> None:
+@arguments.as_json
+def results(reading: str, out: Path, as_json: bool) -> None:
     """Save a reading's report, summary picture and segmentation."""
-    made = _ask(lambda gateway: gateway.results(reading))
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in made.items():
-        (path := out / Path(name).name).write_bytes(content)
-        say(str(path))
+    for name, content in _ask(lambda gateway: gateway.results(reading)).items():
+        with written(path := out / Path(name).name) as file:
+            file.write(content)
+        say(json.dumps({"file": str(path)}) if as_json else str(path))

@@ -5,7 +5,7 @@ import click
 from overread.errors import OverreadError, WrongCall
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import say, warn
+from overread_cli.output import say, tell, warn
 
 if TYPE_CHECKING:
     from overread_client.custody import Erasure
@@ -45,7 +45,7 @@ def erase(
             raise WrongCall("Nothing was erased.")
         arguments.confirm(yes, "Erase? This cannot be undone.")
         erasure = _seen_through(gateway, gateway.call(lambda c: c.custody.erase(patient, cases, models, retrain)))
-        click.echo(erasure.model_dump_json()) if as_json else say(describe_erasure(erasure))
+        tell(erasure, as_json, describe_erasure)
         if erasure.status != "done":
             raise OverreadError("It is not done yet. The services go on with it, and `overread erasures` shows it.")
         return await_training([each.job for each in erasure.models if each.job], gateway)

@@ -4,15 +4,12 @@ import click
 
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import say, warn
+from overread_cli.files import write
+from overread_cli.output import tell_all
 
 
 @click.command()
-@click.option(
-    "--ledger",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the ledger instead, for `overread restore --erasures`.",
-)
+@click.option("--ledger", type=arguments.OUT_FILE, metavar="FILE", help="Write the ledger, for `restore --erasures`.")
 @arguments.as_json
 def erasures(ledger: Path | None, as_json: bool) -> None:
     """Show each erasure and how far it has come."""
@@ -20,8 +17,7 @@ def erasures(ledger: Path | None, as_json: bool) -> None:
 
     with Connection() as gateway:
         if ledger:
-            ledger.write_text(gateway.call(lambda client: client.custody.ledger()).model_dump_json())
-            warn(f"Wrote {ledger}")
-            return
-        for erasure in gateway.call(lambda client: list(client.custody.erasures())):
-            click.echo(erasure.model_dump_json()) if as_json else say(describe_erasure(erasure))
+            write(ledger, gateway.call(lambda client: client.custody.ledger()).model_dump_json().encode())
+        else:
+            found = gateway.call(lambda client: list(client.custody.erasures()))
+            tell_all(found, as_json, describe_erasure, "Nothing has been erased.")

@@ -1,5 +1,5 @@
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -7,10 +7,10 @@ import click
 from overread.errors import WrongCall
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import say, warn
+from overread_cli.output import say, tell, tell_all, warn, when
 
 if TYPE_CHECKING:
-    from overread_client.health_record import Caller, HealthRecord, Mapping
+    from overread_client.health_record import Caller, Feedback, HealthRecord, Mapping
 
 T = TypeVar("T")
 
@@ -37,12 +37,12 @@ def _json_in(file: IO[bytes]) -> Any:
         raise WrongCall(f"{file.name} is not JSON: {error}.") from None
 
 
-def _show(mapping: "Mapping") -> None:
+def _show(mapping: "Mapping", as_json: bool) -> None:
     """A line for each column, for a person to check and edit."""
     given = mapping.model_dump(exclude_defaults=True)
     columns = [f"    {json.dumps({name: source})[1:-1]}" for name, source in given.pop("columns", {}).items()]
     others = "".join(f"  {json.dumps({name: value})[1:-1]},\n" for name, value in given.items())
-    say("{\n" + others + '  "columns": {\n' + ",\n".join(columns) + "\n  }\n}")
+    tell(mapping, as_json, lambda _: "{\n" + others + '  "columns": {\n' + ",\n".join(columns) + "\n  }\n}")
     if unmapped := [name for name, source in mapping.columns.items() if source is None]:
         warn(f"Not mapped, and so filled in for every patient: {', '.join(unmapped)}.")
 
@@ -54,26 +54,29 @@ def fhir() -> None:
 
 @fhir.command()
 @click.argument("name")
-def suggest(name: str) -> None:
+@arguments.as_json
+def suggest(name: str, as_json: bool) -> None:
     """Print a draft of a table model's mapping to LOINC codes and UCUM units. Check it, then give it to `map`."""
-    _show(_ask(lambda gateway: gateway.suggested_mapping(name)))
+    _show(_ask(lambda gateway: gateway.suggested_mapping(name)), as_json)
 
 
 @fhir.command("map")
 @click.argument("name")
 @click.argument("file", type=click.File("rb"), required=False)
 @click.option("--remove", is_flag=True, help="Remove the mapping, and with it the CDS Hooks service.")
-def map_(name: str, file: IO[bytes] | None, remove: bool) -> None:
+@arguments.as_json
+def map_(name: str, file: IO[bytes] | None, remove: bool, as_json: bool) -> None:
     """Store the mapping in FILE for all versions of a model, and print it. With no file, print the stored one."""
     from overread_client.health_record import Mapping
 
     if remove:
         _ask(lambda gateway: gateway.unmap(name))
+        warn(f"Removed the mapping of {name}.")
     elif file:
         given = arguments.checked(Mapping, _json_in(file))
-        _show(_ask(lambda gateway: gateway.map(name, given)))
+        _show(_ask(lambda gateway: gateway.map(name, given)), as_json)
     else:
-        _show(_ask(lambda gateway: gateway.mapping(name)))
+        _show(_ask(lambda gateway: gateway.mapping(name)), as_json)
 
 
 @fhir.command()
@@ -87,10 +90,11 @@ def map_(name: str, file: IO[bytes] | None, remove: bool) -> None:
     callback=arguments.pairs,
     help="patient_system, order_system or resource_ids.",
 )
-def bundle(reading: str, transaction: bool, naming: dict[str, str]) -> None:
+@arguments.as_json
+def bundle(reading: str, transaction: bool, naming: dict[str, str], as_json: bool) -> None:
     """Print a reading, given by its id, as a FHIR R4 bundle."""
     query = naming | {"type": "transaction" if transaction else "collection"}
-    say(json.dumps(_ask(lambda gateway: gateway.bundle(reading, **query)), indent=2))
+    say(json.dumps(_ask(lambda gateway: gateway.bundle(reading, **query)), indent=None if as_json else 2))
 
 
 @fhir.command()
@@ -98,13 +102,14 @@ def bundle(reading: str, transaction: bool, naming: dict[str, str]) -> None:
 @arguments.as_json
 def feedback(name: str, as_json: bool) -> None:
     """Show what users did with a model's CDS Hooks cards."""
-    for each in _ask(lambda gateway: list(gateway.feedback(name))):
-        why = each.overrideReason
-        told = [why.reason.code if why.reason else None, why.userComment] if why else []
-        line = "  ".join(
-            filter(None, [f"{each.outcomeTimestamp:%F %T}", each.card.replace("-", ""), each.outcome, *told])
-        )
-        click.echo(each.model_dump_json()) if as_json else say(line)
+    found = _ask(lambda gateway: list(gateway.feedback(name)))
+    tell_all(found, as_json, _describe_feedback, "No card has had feedback.")
+
+
+def _describe_feedback(each: "Feedback") -> str:
+    why = each.overrideReason
+    told = [why.reason.code if why.reason else None, why.userComment] if why else []
+    return "  ".join(filter(None, [each.card.replace("-", ""), when(each.outcomeTimestamp), each.outcome, *told]))
 
 
 @fhir.group()
@@ -112,10 +117,8 @@ def callers() -> None:
     """The health records that may call the CDS Hooks services with signed tokens."""
 
 
-def _show_callers(found: "Iterable[Caller]", as_json: bool) -> None:
-    for each in found:
-        line = f"{each.name}  {each.issuer}  calls {each.base_url}/cds-services for {', '.join(each.models or ['all'])}"
-        click.echo(each.model_dump_json()) if as_json else say(line)
+def _describe_caller(each: "Caller") -> str:
+    return f"{each.name}  {each.issuer}  calls {each.base_url}/cds-services for {', '.join(each.models or ['all'])}"
 
 
 @callers.command()
@@ -125,22 +128,23 @@ def _show_callers(found: "Iterable[Caller]", as_json: bool) -> None:
 @click.option("--jwks-url", metavar="URL", help="Or where they are published.")
 @click.option("--ca", type=click.File(errors="replace"), help="The certificates to trust there, as PEM.")
 @click.option("--base-url", metavar="URL", help="The gateway's, as it calls it.  [default: the public one, or this]")
-@click.option("--model", "models", multiple=True, metavar="NAME", help="Only these services.")
+@click.option("--model", "models", multiple=True, metavar="NAME", callback=arguments.names, help="Only these.")
 @arguments.as_json
-def add(jwks: IO[bytes] | None, ca: IO[str] | None, models: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def add(jwks: IO[bytes] | None, ca: IO[str] | None, as_json: bool, **given: Any) -> None:
     """Trust a health record's tokens."""
     from overread_client.health_record import NewCaller
 
-    given |= {"jwks": jwks and _json_in(jwks), "ca": ca and ca.read(), "models": list(models) or None}
+    given |= {"jwks": jwks and _json_in(jwks), "ca": ca and ca.read()}
     new = arguments.checked(NewCaller, given)
-    _show_callers([_ask(lambda gateway: gateway.add_caller(new))], as_json)
+    tell(_ask(lambda gateway: gateway.add_caller(new)), as_json, _describe_caller)
 
 
 @callers.command("list")
 @arguments.as_json
 def list_(as_json: bool) -> None:
     """Show each caller, and the address that its tokens must name."""
-    _show_callers(_ask(lambda gateway: list(gateway.callers())), as_json)
+    found = _ask(lambda gateway: list(gateway.callers()))
+    tell_all(found, as_json, _describe_caller, "There is no caller. `overread fhir callers add` trusts one.")
 
 
 @callers.command()
@@ -148,3 +152,4 @@ def list_(as_json: bool) -> None:
 def remove(name: str) -> None:
     """Refuse a caller's tokens from now on."""
     _ask(lambda gateway: gateway.remove_caller(name))
+    warn(f"Removed {name}.")

@@ -4,7 +4,7 @@ import click
 
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import describe_model, say
+from overread_cli.output import describe_model, tell
 
 
 @click.command("import")
@@ -18,4 +18,4 @@ def import_(file: Path, name: str | None, live: bool, as_json: bool) -> None:
         model = gateway.call(
             lambda client: client.custody.import_model(name or file.stem.partition("@")[0], file, live)
         )
-    click.echo(model.model_dump_json()) if as_json else say(describe_model(model))
+    tell(model, as_json, describe_model)

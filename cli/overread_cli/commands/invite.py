@@ -1,12 +1,16 @@
+import json
+
 import click
 
+from overread_cli import arguments
 from overread_cli.output import say
 from overread_cli.stack import rendezvous
 
 
 @click.command()
 @click.argument("username", required=False)
-def invite(username: str | None) -> None:
+@arguments.as_json
+def invite(username: str | None, as_json: bool) -> None:
     """Print a one-time link at which a person chooses a new password, working directly on the record.
 
     With no USERNAME, the link makes the first admin.
@@ -24,4 +28,5 @@ def invite(username: str | None) -> None:
         raise Conflict("There is an admin already. Give the username of the person who needs a link.")
     running = rendezvous.published()
     url = backends.settings.public_url or (running.url if running else backends.settings.gateway_url)
-    say(f"{url.rstrip('/')}{path}")
+    link = f"{url.rstrip('/')}{path}"
+    say(json.dumps({"link": link}) if as_json else link)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from overread_cli import arguments
-from overread_cli.output import say
+from overread_cli.output import say, tell, warn, when
 from overread_runtime.roles import ROLES
 
 if TYPE_CHECKING:
@@ -21,10 +21,6 @@ def _record() -> "AbstractContextManager[Connection]":
     return open_backends().record.write()
 
 
-def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
-    return [name.strip() for each in given for name in each.split(",")] or None
-
-
 @click.group()
 def keys() -> None:
     """Create, list and revoke API keys, directly on the record."""
@@ -33,13 +29,18 @@ def keys() -> None:
 @keys.command()
 @click.option("--role", type=click.Choice(list(ROLES)), required=True)
 @click.option("--name", default="", help="Who or what holds the key.")
-@click.option("--model", "models", metavar="NAME", multiple=True, callback=_names, help="Limit it to these models.")
-@click.option("--cohort", "cohorts", metavar="NAME", multiple=True, callback=_names, help="And to these cohorts.")
+@click.option(
+    "--model", "models", metavar="NAME", multiple=True, callback=arguments.names, help="Limit it to these models."
+)
+@click.option(
+    "--cohort", "cohorts", metavar="NAME", multiple=True, callback=arguments.names, help="And to these cohorts."
+)
 @click.option(
     "--expires", metavar="WHEN", callback=arguments.moment(+1), help="After a span such as 90d or 12h, or at a date."
 )
 @click.option("--rate", type=click.IntRange(1), metavar="N", help="Calls a minute, in place of the default limit.")
-def create(name: str, **asked: Any) -> None:
+@arguments.as_json
+def create(name: str, as_json: bool, **asked: Any) -> None:
     """Print a new key. It cannot be shown again.
 
     With --model or --cohort, which may be repeated, it reaches no other model and no other cohort.
@@ -48,13 +49,12 @@ def create(name: str, **asked: Any) -> None:
     from overread_runtime.record import audit
     from overread_runtime.record.keys import issue_key
 
-    wanted = arguments.checked(NewKey, {**asked, "name": "-"}).model_copy(
-        update={"name": name}
-    )  # only here may it have none
+    wanted = arguments.checked(NewKey, {**asked, "name": "-"})
+    wanted = wanted.model_copy(update={"name": name})  # only here may it have none
     with _record() as db:
         made = issue_key(db, wanted)
         audit.append(db, [audit.Entry("create_key", "changed", [made.id])])
-    say(made.key or "")
+    tell(made, as_json, lambda made: made.key or "")
 
 
 @keys.command("list")
@@ -74,6 +74,8 @@ def list_(as_json: bool) -> None:
         }
         limits = key.model_dump(mode="json", include={"cohorts", "models", "expires", "rate"})
         say(json.dumps(fields | limits) if as_json else "  ".join([*fields.values(), *_in_words(key)]))
+    if not found:
+        warn("There is no key. `overread keys create` makes one.")
 
 
 def _in_words(key: "Key") -> list[str]:
@@ -81,7 +83,7 @@ def _in_words(key: "Key") -> list[str]:
     if (key.models, key.cohorts) != (None, None):
         words += [f"{kind}: {', '.join(getattr(key, kind) or ['none'])}" for kind in ("models", "cohorts")]
     if key.expires:
-        words.append(f"{'expires' if key.expires > datetime.now(UTC) else 'expired'} {key.expires:%Y-%m-%d %H:%M} UTC")
+        words.append(f"{'expires' if key.expires > datetime.now(UTC) else 'expired'} {when(key.expires)}")
     return [*words, f"{key.rate} calls a minute"] if key.rate else words
 
 
@@ -95,3 +97,4 @@ def revoke(key_id: str) -> None:
     with _record() as db:
         revoke_key(db, key_id)
         audit.append(db, [audit.Entry("revoke_key", "changed", [key_id])])
+    warn(f"Revoked {key_id}.")

@@ -3,7 +3,7 @@ import click
 from overread.errors import WrongCall
 from overread_cli import arguments
 from overread_cli.connection import Connection
-from overread_cli.output import describe_model, say
+from overread_cli.output import describe_model, tell_all
 
 
 @click.command()
@@ -22,5 +22,4 @@ def models(name: str | None, live: bool, as_json: bool) -> None:
             shown = [gateway.call(lambda client: client.model(name or ""))]
         else:
             shown = gateway.call(lambda client: list(client.versions(name) if name else client.models()))
-    for model in shown:
-        click.echo(model.model_dump_json()) if as_json else say(describe_model(model))
+    tell_all(shown, as_json, describe_model, "There is no model yet. `overread train` makes one.")

@@ -10,7 +10,7 @@ from overread.results import NOTICE
 from overread_cli import arguments
 from overread_cli.connection import Connection
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.output import describe_reading, progress, say, warn
+from overread_cli.output import describe_reading, progress, say, tell, warn
 from overread_cli.reading import Sending, read_paths, save_evidence
 from overread_client import Client
 from overread_client.schemas import Reading
@@ -52,7 +52,7 @@ def read(
         ):
             complete &= reading.status == "done"
             warnings |= dict.fromkeys(reading.warnings)
-            click.echo(reading.model_dump_json()) if as_json else say(describe_reading(reading))
+            tell(reading, as_json, describe_reading)
             if evidence and isinstance(reading, Reading) and reading.status == "done":
                 saved = save_evidence(gateway.call(partial(Client.evidence, reading_id=reading.id)), reading, evidence)
                 if not as_json:

@@ -8,7 +8,7 @@ import click
 
 from overread.errors import OverreadError, WrongCall
 from overread_cli import arguments
-from overread_cli.output import progress, warn
+from overread_cli.output import progress, warn, when
 
 
 @click.command()
@@ -56,7 +56,7 @@ def restore(
             backends.record.close()
             waits = backends.record.sqlite
     header, end = backup.header, backup.end
-    what = f"{end.rows.get('cases', 0):,} cases and {end.files:,} files, as of {header.created:%Y-%m-%d %H:%M} UTC"
+    what = f"{end.rows.get('cases', 0):,} cases and {end.files:,} files, as of {when(header.created)}"
     warn(f"{file} is whole: {what}." if check else f"Restored {what}.")
     if losses:
         erased = sum(each.counts.get("cases", 0) for each in losses)

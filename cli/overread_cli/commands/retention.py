@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import click
 
 from overread_cli import arguments
@@ -8,10 +10,12 @@ _FOR_EVER = "forever"
 
 
 def _days(context: click.Context, parameter: click.Parameter, text: str | None) -> dict[str, float | None]:
-    try:
-        return {} if text is None else {f"{parameter.name}_days": None if text == _FOR_EVER else float(text)}
-    except ValueError:
-        raise click.BadParameter(f"give a number of days, or `{_FOR_EVER}`.") from None
+    if text in (None, _FOR_EVER):
+        return {f"{parameter.name}_days": None} if text else {}
+    with suppress(ValueError):
+        if (days := float(str(text).removesuffix("d"))) > 0:  # 90d, as other options have it
+            return {f"{parameter.name}_days": days}
+    raise click.BadParameter(f"Give a number of days above 0, or `{_FOR_EVER}`.")
 
 
 @click.command()
@@ -30,7 +34,9 @@ def retention(
             periods = arguments.checked(type(periods), periods.model_dump() | readings | cohorts)
             expired = gateway.call(lambda client: client.custody.expiring(periods))
             warn(f"Cases that these periods erase at once: {expired:,}.")
-            if not dry_run:
+            if dry_run:
+                warn("Nothing was changed.")
+            else:
                 arguments.confirm(yes or not expired, "Set them? An erasure cannot be undone.")
                 gateway.call(lambda client: client.custody.set_retention(periods))
     if as_json:

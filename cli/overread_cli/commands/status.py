@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from overread_cli import arguments
-from overread_cli.output import say
+from overread_cli.main import SOME_INPUT_FAILED
+from overread_cli.output import tell
 
 if TYPE_CHECKING:
     from overread_client.administration import System
@@ -21,9 +22,9 @@ def status(as_json: bool) -> None:
     from overread_cli.examining import examine
 
     system = examine()
-    say(system.model_dump_json() if as_json else "\n".join(_lines(system)))
+    tell(system, as_json, lambda system: "\n".join(_lines(system)))
     if system.problems:
-        raise SystemExit(1)
+        raise SystemExit(SOME_INPUT_FAILED)
 
 
 def _lines(system: "System") -> Iterator[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from overread_cli import arguments
-from overread_cli.output import say
+from overread_cli.output import say, warn
 
 
 @click.group()
@@ -35,5 +35,7 @@ def list_(as_json: bool) -> None:
     """Show each stored vision model with its hash."""
     from overread_runtime.backends import open_backends
 
-    for pin in open_backends().weights.pins():
+    if not (pins := open_backends().weights.pins()):
+        warn("There is no vision model. `overread weights add dinov2-small` stores one.")
+    for pin in pins:
         say(json.dumps({"weights": pin}) if as_json else pin)
