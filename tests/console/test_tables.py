@@ -103,6 +103,11 @@ def test_the_worklist_filters_searches_and_works_by_keyboard_on_a_tablet(console
     console.field("Search patient or file").fill("p7-01")
     expect(rows).to_have_count(10)
     console.look("worklist-tablet")
+    with console.page.expect_download() as download:
+        console.click("Export")
+    assert [line.split(",")[3] for line in download.value.path().read_text().splitlines()[1:]] == [
+        f"P7-01{digit}" for digit in range(10)
+    ]
 
     keyboard = console.page.keyboard
 

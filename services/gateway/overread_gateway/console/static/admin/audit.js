@@ -43,7 +43,7 @@ export function auditPanel() {
   }
 
   return card(null,
-    h("div.toolbar", h("h2", "Audit trail"), h("div.actions", action("Verify", verify), h("a.button", { href: "/v1/audit/export", download: "audit.jsonl" }, "Export"))),
+    h("div.toolbar", h("h2", "Audit trail"), h("div.actions", action("Verify", verify), h("a.button", { href: "/v1/audit/export", download: "audit.jsonl" }, "Export all"))),
     verdict,
     h("div.actions", searchBox("Patient's id", "", narrow("patient")), searchBox("Username or key", "", narrow("who")),
       select(OUTCOMES, { "aria-label": "Outcome", onchange: ({ target }) => narrow("outcome")(target.value) })),

@@ -1,7 +1,7 @@
 import { call, get, path, poll, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, count, fileName, modalityName, recently, words } from "../format.js";
-import { ask } from "../parts/dialogs.js";
+import { askToDestroy } from "../parts/dialogs.js";
 import { action, field, form, input, submit, tick } from "../parts/forms.js";
 import { badge, card, link, table } from "../parts/layout.js";
 import { empty, later, note, toast } from "../parts/states.js";
@@ -10,7 +10,7 @@ const SHOWN = ["cases", "readings", "artifacts"];
 
 const amounts = ({ counts }) => SHOWN.filter((kind) => counts[kind]).map((kind) => count(counts[kind], kind === "artifacts" ? "file" : kind.slice(0, -1))).join(", ")
   || Object.keys(counts).map(words).join(", ") || "Nothing";
-const fate = (each) => `${each.model} is withdrawn${each.retrain ? ", and trained again without them." : each.live ? ", which leaves no live version." : "."}`;
+const fate = (verb) => (each) => `${each.model} ${verb} withdrawn${each.retrain ? ", and trained again without them." : each.live ? ", which leaves no live version." : "."}`;
 
 const caseTable = (label, cases, last) => table(label, [
   ["Case", (each) => link(path`/cases/${each.id}`, fileName(each.source))], ["Patient", (each) => each.patient ?? ""],
@@ -28,7 +28,7 @@ function erasing(onStarted) {
       fill(found);
       onStarted();
     };
-    ask(`Erase ${body.patient}`, "Erase for good", erase, h("p", "This cannot be undone, and no backup brings it back."), retrain);
+    askToDestroy(`Erase ${body.patient}`, "Erase for good", erase, h("p", "This cannot be undone, and no backup brings it back."), retrain);
   }
 
   async function show(body) {
@@ -37,9 +37,9 @@ function erasing(onStarted) {
     const add = (each) => action("Erase too", () => show({ ...body, cases: [...body.cases, each.id] }), "plain", `Erase ${each.source} too`);
     fill(found,
       some ? [h("h3", `This erases ${amounts(preview)}`), caseTable("Cases to erase", preview.cases)] : note("info", "No case has this patient id."),
-      preview.models.map((each) => note("warn", fate(each))),
+      preview.models.map((each) => note("warn", fate("will be")(each))),
       preview.similar.length > 0 && [h("h3", "These mention the id, and would stay"), caseTable("Similar cases", preview.similar, ["", add, "end"])],
-      some && h("div.actions", action("Erase…", () => confirm(body), "primary")));
+      some && h("div.actions", action("Erase…", () => confirm(body), "primary.danger")));
   }
 
   return card("Erase a patient", form(() => show({ patient: patient.value.trim(), cases: [] }),
@@ -53,7 +53,7 @@ function history(signal) {
     busy = items.some((each) => each.status !== "done");
     return !items.length ? empty("No erasures", "Each one is listed here, without the patient's id.") : table("Erasures", [
       ["Started", (each) => recently(each.created)], ["Cause", (each) => capital(each.cause), "quiet"],
-      ["Removed", (each) => [amounts(each), [...each.models.map(fate), ...each.warnings].map((text) => h("p.hint", text))]],
+      ["Removed", (each) => [amounts(each), [...each.models.map(fate("is")), ...each.warnings].map((text) => h("p.hint", text))]],
       ["State", (each) => (each.waiting_for ? [badge("plain", "Erasing"), h("p.hint", `Waiting for ${each.waiting_for}.`)] : badge("good", "Done"))],
     ], items);
   });
@@ -72,7 +72,7 @@ const retention = () => card("Retention", later(async () => {
       toast("The periods are set.");
     };
     const { cases } = await post("/v1/retention/preview", body);
-    return cases ? ask("Set the periods", "Erase and set", set, h("p", `They erase ${count(cases, "case")} at once. This cannot be undone.`)) : set();
+    return cases ? askToDestroy("Set the periods", "Erase and set", set, h("p", `They erase ${count(cases, "case")} at once. This cannot be undone.`)) : set();
   };
   return form(save, field("Days to keep readings", readings, "For a case in no cohort and no model, from its last reading."),
     field("Days to keep cohorts' cases", cohorts, "From a case's arrival. Models that hold it are trained again."), h("div.actions", submit("Save")));

@@ -1,12 +1,13 @@
 import { all, call, post } from "../api.js";
 import { h } from "../dom.js";
 import { capital, count, moment, recently } from "../format.js";
-import { ask } from "../parts/dialogs.js";
+import { ask, askToDestroy } from "../parts/dialogs.js";
 import { action, field, input, select } from "../parts/forms.js";
 import { badge, card, table } from "../parts/layout.js";
 import { empty, later } from "../parts/states.js";
 import { grantFields, reachOf, showOnce } from "./access.js";
 
+const LOCAL_KEY = "commands on this machine";
 const DAY_MS = 86_400_000;
 const LIVES = [["", "Never"], ["1", "In a day"], ["30", "In 30 days"], ["90", "In 90 days"], ["365", "In a year"]];
 
@@ -32,13 +33,14 @@ export function keysPanel() {
       await call("DELETE", `/v1/keys/${key.id}`);
       await list.reload();
     };
-    ask(`Revoke ${nameOf(key)}`, "Revoke", end, h("p", "Whatever uses this key stops working at once."));
+    askToDestroy(`Revoke ${nameOf(key)}`, "Revoke", end,
+      h("p", key.name === LOCAL_KEY ? "The server's overread commands stop working until the services start again." : "Whatever uses this key stops working at once."));
   }
 
   const list = later(async () => {
     const keys = await all("/v1/keys");
     return !keys.length ? empty("No keys", "A key lets another program call the API.") : table("Keys", [
-      ["Name", nameOf], ["Role", (each) => capital(each.role)],
+      ["Name", (each) => [nameOf(each), each.name === LOCAL_KEY && h("p.hint", "Overread makes this one anew at each start.")]], ["Role", (each) => capital(each.role)],
       ["Reaches", (each) => [reachOf(each), each.rate && ` · ${count(each.rate, "call")} a minute`]], ["Expires", expiry, "quiet"], ["Made", (each) => recently(each.created), "quiet"],
       ["", (each) => action("Revoke", () => revoke(each), "plain", `Revoke ${nameOf(each)}`), "end"],
     ], keys);

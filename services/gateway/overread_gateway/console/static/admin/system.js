@@ -2,14 +2,16 @@ import { get, poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, recently } from "../format.js";
 import { badge, card, table } from "../parts/layout.js";
-import { empty } from "../parts/states.js";
+import { empty, note } from "../parts/states.js";
 
 const REFRESH_MS = 2000;
+const TONES = { well: "good", failing: "bad", paused: "plain" };
 
-function draw({ version, services, queues, workers, problems, warnings }) {
+function draw({ version, services, queues, workers, deliveries, problems, warnings }) {
   return [
     card("Services", h("div.actions", Object.entries(services).map(([name, up]) => badge(up ? "good" : "bad", `${name === "dicom" ? "DICOM" : capital(name)} ${up ? "answers" : "is down"}`))),
-      ...[...problems, ...warnings].map((each) => h("p", each)), h("p.hint", `Overread ${version}`)),
+      problems.map((each) => note("bad", each)), warnings.map((each) => note("warn", each)), !problems.length && h("p", "Work can be done."),
+      h("p.hint", `Overread ${version}`)),
     card("Queues", table("Queues", [
       ["Stage", (each) => capital(each.stage)], ["Lane", (each) => capital(each.lane)],
       ["Waiting", (each) => each.queued, "number"], ["Running", (each) => each.running, "number"],
@@ -20,6 +22,11 @@ function draw({ version, services, queues, workers, problems, warnings }) {
       ["Worker", (each) => each.name], ["Stage", (each) => capital(each.stage)], ["Lanes", (each) => each.lanes.join(", ")],
       ["State", (each) => (each.job ? badge("info", "Busy") : badge("plain", "Idle")), "end"],
     ], workers)),
+    deliveries.length > 0 && card("Destinations", table("Destinations", [
+      ["Destination", (each) => each.destination], ["Kind", (each) => each.kind, "quiet"],
+      ["Waiting", (each) => each.pending, "number"], ["Failed", (each) => each.failed, "number"],
+      ["State", (each) => badge(TONES[each.state], capital(each.state)), "end"],
+    ], deliveries)),
   ];
 }
 

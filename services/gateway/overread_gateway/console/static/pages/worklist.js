@@ -77,6 +77,6 @@ export default async function worklist({ query, signal }) {
   });
   poll(signal, REFRESH_MS, list.refresh);
   const model = select([["", "All models"], ...models.map((each) => each.name)], { "aria-label": "Model", value: filters.model, onchange: () => change("model")(model.value) });
-  const sheet = h("a.button", { href: "/v1/readings.csv", download: "readings.csv", onclick: () => (sheet.search = exported()) }, "Export");
+  const sheet = h("a.button", { href: "/v1/readings.csv", download: "readings.csv", title: "All pages of this list, for a spreadsheet", onclick: () => (sheet.search = exported()) }, "Export");
   return [title, glances, unreadSeries(signal), card(null, h("div.toolbar", views, h("div.actions", searchBox("Search patient or file", filters.search, change("search")), model, sheet)), list)];
 }

@@ -20,4 +20,8 @@ export function ask(title, verb, work, ...content) {
     element.close();
   };
   const element = dialog(title, form(agree, content, h("div.actions.end", closer("Cancel"), submit(verb))));
+  return element;
 }
+
+/** The same, for what cannot be undone. */
+export const askToDestroy = (...asked) => ask(...asked).querySelector(".primary").classList.add("danger");
