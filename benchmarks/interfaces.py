@@ -167,8 +167,7 @@ class Browser(Interface):
         console.choose(load.cohort)
         console.field("Name of the cohort").fill(name)
         if not load.is_table:
-            console.pick("What the files show", load.modality)
-            console.sees("labelled by")
+            console.sort_as(load.modality)
         return self._pressing("Import and train", "Verdict")
 
     def read(self, load: Workload) -> Work:

@@ -69,6 +69,12 @@ class Console:
         assert self.page.locator("img[src=x]").count() == 0
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
+    def sort_as(self, kind):
+        """Say what the dropped files show, and wait until they have been sorted into cases again."""
+        sorted_before = self.page.get_by_text("labelled by").element_handle()
+        self.pick("What the files show", kind)
+        sorted_before.wait_for_element_state("hidden")
+
     def train(self, dropped, name, kind):
         self.open("/cohorts")
         self.choose(dropped)
