@@ -6,6 +6,7 @@ import pytest
 
 from overread import File
 from overread_client import Client, GatewayError
+from overread_client.schemas import Training
 from tests.samples import clinic, encoded, portrait
 
 ROW = {"age": 60, "glucose": 150, "smoker": "yes"}
@@ -61,3 +62,10 @@ def test_a_reading_is_found_by_its_order(trained, client):
         page = trained.http("GET", "/v1/readings", params={"search": start.upper(), "limit": 1, **cursor}).json()
         found, cursor = found + page["items"], page["next_cursor"] and {"cursor": page["next_cursor"]}
     assert [reading["id"] for reading in found] == ids[::-1]
+
+
+def test_a_training_that_is_repeated_is_one_job(client):
+    asked, key = Training(name="repeated", cohort="labs", classifier="logistic"), token_hex()
+    assert client.wait(client.start_training(asked, key)).id == client.start_training(asked, key).id
+    with pytest.raises(GatewayError, match="another training"):
+        client.start_training(asked.model_copy(update={"seed": 1}), key)

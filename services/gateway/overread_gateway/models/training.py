@@ -10,6 +10,7 @@ from overread_gateway.cohorts.queries import find_cohort
 from overread_gateway.context import Context
 from overread_gateway.models.snapshots import start_on_snapshot
 from overread_runtime.record.database import AnyRow, Conflict
+from overread_runtime.record.keys import digest
 from overread_runtime.record.schema import cohorts, jobs, models, new_id
 from overread_runtime.record.versions import add_name
 
@@ -20,9 +21,10 @@ _SETTING_FOLDS = {"by_site", "by_period", "validation", "folds", "repeats"}
 
 def start_training(gateway: Context, asked: Training, idempotency_key: str | None) -> str:
     """The id of the job."""
+    mark = digest(idempotency_key) + digest(asked.model_dump_json()) if idempotency_key else None
     with gateway.record.write() as db:
         cohort = find_cohort(db, asked.cohort or asked.name, lock=True)
-        if idempotency_key and (earlier := _earlier_job(db, idempotency_key, asked.name)):
+        if mark and (earlier := _earlier_job(db, mark)):
             return earlier
         training = _completed(db, asked, cohort)
         modality = find_modality(cohort.modality)
@@ -32,16 +34,18 @@ def start_training(gateway: Context, asked: Training, idempotency_key: str | Non
         add_name(db, asked.name)
         request = training.model_dump(mode="json", exclude={"cases"})
         db.execute(insert(models).values(id=model_id, name=asked.name, cohort_id=cohort.id, request=request))
-        links = {"model_id": model_id, "idempotency_key": idempotency_key}
+        links = {"model_id": model_id, "idempotency_key": mark}
         job_id, tickets = start_on_snapshot(db, "train", model_id, cohort, asked.cases, options, **links)
     gateway.queues.send(tickets)
     return job_id
 
 
-def _earlier_job(db: Connection, key: str, name: str) -> str | None:
-    earlier = db.execute(select(jobs.c.id, models.c.name).join(models).where(jobs.c.idempotency_key == key)).first()
-    if earlier and earlier.name != name:
-        raise WrongCall("This Idempotency-Key was used to train another model.")
+def _earlier_job(db: Connection, mark: str) -> str | None:
+    """The first half of a mark stands for the key, and the second for the request."""
+    key = mark[: len(mark) // 2]
+    earlier = db.execute(select(jobs).where(jobs.c.idempotency_key.between(key, f"{key}g"))).first()
+    if earlier and earlier.idempotency_key != mark:
+        raise WrongCall("This Idempotency-Key was used for another training. Give each request a key of its own.")
     return earlier and str(earlier.id)
 
 
