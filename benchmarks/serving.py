@@ -24,7 +24,7 @@ import httpx
 from tests import samples
 from tests.stacks import BIN, running_stack, until
 
-SECONDS, CLIENTS = 3, 32
+SECONDS, CLIENTS = 4, 32
 # parallel_workers, max_batch_size and max_batch_time
 MLSERVER = ((1, 0, 0), (0, 0, 0), (0, 16, 0.002), (0, 32, 0.005), (1, 32, 0.005))
 BENTOML = ((1, False), (2, False), (1, True))  # workers, and whether they batch
@@ -79,7 +79,8 @@ def load(name: str, folder: Path, url: str, bodies: list, *headers: str) -> Serv
         assert not failed or name != "Overread"
         return answered / microseconds * 1e6, p99 / 1000, median / 1000
 
-    run(CLIENTS, 1)
+    os.sync()  # what others have written would slow each commit
+    run(CLIENTS, SECONDS)
     served = Served(name, *run(CLIENTS, SECONDS)[:2], run(1, SECONDS - 1)[2])
     print(f"{name:44}{served.rate:12,.0f}{served.p99_ms:12.1f}{served.alone_ms:12.2f}", flush=True)
     return served

@@ -26,10 +26,10 @@ def start_import(stack, cohort, name):
         return command, until(lambda: {case.id for case in client.cases(name)})
 
 
-def assert_finishes(command, client, name, acknowledged):
+def assert_finishes(command, client, name, acknowledged, versions=(1,)):
     output, errors = command.communicate(timeout=240)
     assert command.returncode == 0, errors
-    assert (json.loads(output)["cases"], json.loads(output)["version"]) == (CASES, 1)
+    assert (json.loads(output)["cases"], json.loads(output)["version"] in versions) == (CASES, True)
     cases = list(client.cases(name))
     assert (len(cases), {case.status for case in cases}) == (CASES, {"done"})
     assert acknowledged <= {case.id for case in cases}
@@ -65,4 +65,5 @@ def test_the_command_is_killed_and_run_again(embedded, cohort):
     command.communicate()
     again = embedded.start("train", "face", cohort, "--name", "resumed", "--classifier", "lda", "--json")
     with embedded.client() as client:
-        assert_finishes(again, client, "resumed", acknowledged)
+        # The first command may have lived to ask for its own training.
+        assert_finishes(again, client, "resumed", acknowledged, versions=(1, 2))
