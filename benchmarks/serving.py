@@ -4,7 +4,8 @@
     python -m venv BENTO && BENTO/bin/pip install bentoml scikit-learn
     ./run python -m benchmarks.serving --mlserver ML --bentoml BENTO [--million]
 
-Each request is one row. A peer is run in each of its settings, and its best one counts for each figure.
+Each request is one row. A peer runs in several settings, and Overread again right after each, since a shared
+machine's speed drifts.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import httpx
 from tests import samples
 from tests.stacks import BIN, running_stack, until
 
-SECONDS, CLIENTS = 4, 32
+SECONDS, CLIENTS = 3, 32
 # parallel_workers, max_batch_size and max_batch_time
 MLSERVER = ((1, 0, 0), (0, 0, 0), (0, 16, 0.002), (0, 32, 0.005), (1, 32, 0.005))
 BENTOML = ((1, False), (2, False), (1, True))  # workers, and whether they batch
@@ -80,7 +81,7 @@ def load(name: str, folder: Path, url: str, bodies: list, *headers: str) -> Serv
         return answered / microseconds * 1e6, p99 / 1000, median / 1000
 
     os.sync()  # what others have written would slow each commit
-    run(CLIENTS, SECONDS)
+    run(CLIENTS, 1)
     served = Served(name, *run(CLIENTS, SECONDS)[:2], run(1, SECONDS - 1)[2])
     print(f"{name:44}{served.rate:12,.0f}{served.p99_ms:12.1f}{served.alone_ms:12.2f}", flush=True)
     return served
@@ -160,16 +161,16 @@ def main(folder: Path, asked: argparse.Namespace) -> None:
         stack.run("train", "table", folder / "wdbc.csv", "--name", "breast", "--classifier", "logistic")
         headers = (f"Authorization: Bearer {stack.key('integration')}", "Prefer: wait=10")
         bodies = [{"measurements": row} for row in table.to_dict("records")]
-        ours = load("Overread", folder, f"{stack.url}/v1/models/breast/readings", bodies, *headers)
-        bulk = [rows_a_second(stack, folder, table, count) for count in (10**5, 10**6)[: 1 + asked.million]]
-    for serve, environment in ((mlserver, asked.mlserver), (bentoml, asked.bentoml)):
-        if environment:
-            _, rates, p99s, medians = zip(*serve(environment.absolute(), folder, table.values.tolist()), strict=True)
-            print(
-                f"Against its best: {ours.rate / max(rates):.1f}x the requests, {ours.p99_ms / min(p99s):.2f} of the "
-                f"99th percentile, {ours.alone_ms / min(medians):.2f} of the lone median, "
-                f"and {bulk[0] / max(rates):.1f}x by table"
-            )
+        url, rates = f"{stack.url}/v1/models/breast/readings", []
+        for serve, environment in ((bentoml, asked.bentoml), (mlserver, asked.mlserver)):
+            for theirs in serve(environment.absolute(), folder, table.values.tolist()) if environment else ():
+                ours = load("Overread", folder, url, bodies, *headers)
+                ratios = "".join(f"{a / b:11.2f}x" for a, b in zip(ours[1:], theirs[1:], strict=True))
+                print(f"{'':44}{ratios}")
+                rates.append(theirs.rate)
+        for count in (10**5, 10**6)[: 1 + asked.million]:
+            rate = rows_a_second(stack, folder, table, count)
+            print(f"{'  against the best peer':44}{rate / max(rates, default=float('nan')):11.2f}x")
 
 
 if __name__ == "__main__":
