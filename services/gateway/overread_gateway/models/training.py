@@ -46,7 +46,7 @@ def _earlier_job(db: Connection, mark: str) -> str | None:
     earlier = db.execute(select(jobs).where(jobs.c.idempotency_key.between(key, f"{key}g"))).first()
     if earlier and earlier.idempotency_key != mark:
         raise WrongCall("This Idempotency-Key was used for another training. Give each request a key of its own.")
-    return earlier and str(earlier.id)
+    return str(earlier.id) if earlier else None
 
 
 def _completed(db: Connection, asked: Training, cohort: AnyRow) -> Training:
