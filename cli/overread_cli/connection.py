@@ -167,3 +167,9 @@ class Connection:
                         stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True,
                     )  # fmt: skip
             time.sleep(0.02)
+
+
+def ask(routes: Callable[[Client], R], request: Callable[[R], T]) -> T:
+    """A command's one request, through a group of routes such as `Dicom`."""
+    with Connection() as gateway:
+        return gateway.call(lambda client: request(routes(client)))

@@ -1,29 +1,17 @@
 import json
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any
 
 import click
 
 from overread_cli import arguments
 from overread_cli.arguments import Command
-from overread_cli.connection import Connection
+from overread_cli.connection import ask
 from overread_cli.output import say, tell, tell_all, warn, when
-
-if TYPE_CHECKING:
-    from overread_client.destinations import Delivery, Destination, Destinations
-
-T = TypeVar("T")
+from overread_client.destinations import Delivery, Destination, DestinationChange, Destinations, NewDestination
 
 _EVENTS = ("finished", "reviewed", "none")
-
-
-def _ask(request: "Callable[[Destinations], T]") -> T:
-    from overread_client.destinations import Destinations
-
-    with Connection() as gateway:
-        return gateway.call(lambda client: request(Destinations(client)))
 
 
 def _settings(command: Command) -> Command:
@@ -56,14 +44,14 @@ def _given(
     return {name: value for name, value in (values | more).items() if value is not None}
 
 
-def _describe(each: "Destination") -> str:
+def _describe(each: Destination) -> str:
     events = ", ".join(event.partition(".")[2] for event in each.events) or "no"
     line = f"{each.name}  {each.kind}  {each.address}  {events} readings of {', '.join(each.models or ['all'])}"
     state = f"{each.pending} pending, {each.failed} failed{', paused' if each.paused else ''}. {each.problem or ''}"
     return f"{line}  {state}".strip()
 
 
-def _describe_delivery(each: "Delivery") -> str:
+def _describe_delivery(each: Delivery) -> str:
     return f"{each.id}  {when(each.created)}  {each.event} {each.reading}  {each.status}  {each.problem or ''}".strip()
 
 
@@ -79,10 +67,8 @@ def destinations() -> None:
 @_settings
 def add(as_json: bool, **given: Any) -> None:
     """Allow an address. For a webhook, print its new secret, which cannot be shown again."""
-    from overread_client.destinations import NewDestination
-
     new = arguments.checked(NewDestination, _given(**given))
-    added = _ask(lambda gateway: gateway.add(new))
+    added = ask(Destinations, lambda gateway: gateway.add(new))
     if added.secret and not as_json:
         warn(f"Messages to {added.name} are signed with this secret:")
         say(added.secret)
@@ -98,17 +84,15 @@ def add(as_json: bool, **given: Any) -> None:
 @_settings
 def change(name: str, all_models: bool, as_json: bool, **given: Any) -> None:
     """Change what is given. OPTION= removes an option."""
-    from overread_client.destinations import DestinationChange
-
     asked = arguments.checked(DestinationChange, _given(**given) | ({"models": None} if all_models else {}))
-    tell(_ask(lambda gateway: gateway.change(name, asked)), as_json, _describe)
+    tell(ask(Destinations, lambda gateway: gateway.change(name, asked)), as_json, _describe)
 
 
 @destinations.command("list")
 @arguments.as_json
 def list_(as_json: bool) -> None:
     """Show each destination, what waits for it, and why."""
-    found = _ask(lambda gateway: list(gateway.all()))
+    found = ask(Destinations, lambda gateway: list(gateway.all()))
     tell_all(found, as_json, _describe, "There is no destination. `overread destinations add` allows one.")
 
 
@@ -116,7 +100,7 @@ def list_(as_json: bool) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a destination with all its deliveries, sent or not."""
-    _ask(lambda gateway: gateway.remove(name))
+    ask(Destinations, lambda gateway: gateway.remove(name))
     warn(f"Removed {name}.")
 
 
@@ -128,7 +112,7 @@ def remove(name: str) -> None:
 @arguments.as_json
 def deliveries(name: str, status: str | None, reading: str | None, limit: int, as_json: bool) -> None:
     """Show a destination's deliveries, newest first."""
-    found = _ask(lambda gateway: list(islice(gateway.deliveries(name, status, reading), limit + 1)))
+    found = ask(Destinations, lambda gateway: list(islice(gateway.deliveries(name, status, reading), limit + 1)))
     tell_all(found, as_json, _describe_delivery, "No delivery fits.", limit)
 
 
@@ -138,7 +122,9 @@ def deliveries(name: str, status: str | None, reading: str | None, limit: int, a
 @arguments.as_json
 def send(name: str, readings: tuple[str, ...], as_json: bool) -> None:
     """Queue readings by their ids, such as those from before the destination was added."""
-    tell_all(_ask(lambda gateway: [gateway.send(name, each) for each in readings]), as_json, _describe_delivery)
+    tell_all(
+        ask(Destinations, lambda gateway: [gateway.send(name, each) for each in readings]), as_json, _describe_delivery
+    )
 
 
 @destinations.command()
@@ -147,5 +133,5 @@ def send(name: str, readings: tuple[str, ...], as_json: bool) -> None:
 @arguments.as_json
 def retry(name: str, delivery: str | None, as_json: bool) -> None:
     """Try at once all deliveries that have failed or wait, or send one again."""
-    count = _ask(lambda gateway: gateway.retry(name, delivery))
+    count = ask(Destinations, lambda gateway: gateway.retry(name, delivery))
     say(json.dumps({"deliveries": count}) if as_json else f"Queued {count} again.")

@@ -2,49 +2,36 @@ import json
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, get_args
 
 import click
 
 from overread.errors import OverreadError
 from overread_cli import arguments
-from overread_cli.connection import Connection
+from overread_cli.connection import ask
 from overread_cli.files import written
 from overread_cli.output import say, tell, tell_all, warn, when
-
-if TYPE_CHECKING:
-    from overread_client.dicom import Dicom, DicomRule, DicomSetup, Series
-
-T = TypeVar("T")
-
-_STATES = ("receiving", "routed", "incomplete", "rejected", "unmatched", "dismissed")
-
-
-def _ask(request: "Callable[[Dicom], T]") -> T:
-    from overread_client.dicom import Dicom
-
-    with Connection() as gateway:
-        return gateway.call(lambda client: request(Dicom(client)))
+from overread_client.dicom import Dicom, DicomCaller, DicomRule, DicomSetup, Series, SeriesState
 
 
 def _patterns(name: str, means: str) -> Callable[[arguments.Command], arguments.Command]:
     return click.option(name, multiple=True, metavar="TAG=PATTERN", callback=arguments.pairs, help=means)
 
 
-def _describe(rule: "DicomRule") -> str:
+def _describe(rule: DicomRule) -> str:
     match, unless = (", ".join(f"{tag}={each}" for tag, each in side.items()) for side in (rule.match, rule.unless))
     remarks = f"{unless and f' unless {unless}'}{', ignoring counts' if rule.ignore_counts else ''}"
     return f"rule {rule.name}: {rule.model} reads {match}{remarks}"
 
 
-def _describe_setup(setup: "DicomSetup") -> str:
+def _describe_setup(setup: DicomSetup) -> str:
     listening = f"{setup.ae_title} listens on {setup.listening}{' with TLS' if setup.tls else ''}."
     callers = (f"caller {each.ae_title} from {', '.join(map(str, each.hosts)) or 'any host'}" for each in setup.callers)
     state = listening if setup.listening else setup.problem or "C-STORE is off, since no caller is named."
     return "\n".join([state, *callers, *map(_describe, setup.rules)])
 
 
-def _describe_series(each: "Series") -> str:
+def _describe_series(each: Series) -> str:
     named = f"{each.patient or '-'}  {each.description} ({each.modality}, {each.instances})"
     read = (f"reading {r.id} by {r.model}: {r.state}. {r.problem.detail if r.problem else ''}" for r in each.readings)
     lines = [f"{each.id}  {when(each.created)}  {named}  {each.state}", *filter(None, [each.reason]), *read]
@@ -60,7 +47,7 @@ def dicom() -> None:
 @arguments.as_json
 def show(as_json: bool) -> None:
     """Show where C-STORE is taken, the callers and the rules."""
-    tell(_ask(lambda gateway: gateway.setup()), as_json, _describe_setup)
+    tell(ask(Dicom, lambda gateway: gateway.setup()), as_json, _describe_setup)
 
 
 @dicom.command()
@@ -69,10 +56,8 @@ def show(as_json: bool) -> None:
 @arguments.as_json
 def allow(as_json: bool, **given: Any) -> None:
     """Let an application entity send by C-STORE. The first one opens the port."""
-    from overread_client.dicom import DicomCaller
-
     caller = arguments.checked(DicomCaller, given)
-    tell(setup := _ask(lambda gateway: gateway.allow(caller)), as_json, _describe_setup)
+    tell(setup := ask(Dicom, lambda gateway: gateway.allow(caller)), as_json, _describe_setup)
     if not setup.listening:
         raise OverreadError(f"{caller.ae_title} is named, but it cannot call yet.")
 
@@ -81,7 +66,7 @@ def allow(as_json: bool, **given: Any) -> None:
 @click.argument("ae_title")
 def disallow(ae_title: str) -> None:
     """Remove a caller. With the last one, the port closes."""
-    _ask(lambda gateway: gateway.disallow(ae_title))
+    ask(Dicom, lambda gateway: gateway.disallow(ae_title))
     warn(f"Removed {ae_title}.")
 
 
@@ -94,28 +79,26 @@ def disallow(ae_title: str) -> None:
 @arguments.as_json
 def rule(as_json: bool, **given: Any) -> None:
     """Have a model read the series whose tags match. It replaces a rule of the same name."""
-    from overread_client.dicom import DicomRule
-
     asked = arguments.checked(DicomRule, given)
-    tell(_ask(lambda gateway: gateway.set_rule(asked)), as_json, _describe)
+    tell(ask(Dicom, lambda gateway: gateway.set_rule(asked)), as_json, _describe)
 
 
 @dicom.command("remove-rule")
 @click.argument("name")
 def remove_rule(name: str) -> None:
     """Remove a rule."""
-    _ask(lambda gateway: gateway.remove_rule(name))
+    ask(Dicom, lambda gateway: gateway.remove_rule(name))
     warn(f"Removed {name}.")
 
 
 @dicom.command()
-@click.option("--state", "states", multiple=True, type=click.Choice(_STATES))
+@click.option("--state", "states", multiple=True, type=click.Choice(get_args(SeriesState)))
 @click.option("--patient", metavar="ID", help="Only this patient's.")
 @arguments.limit
 @arguments.as_json
 def series(states: tuple[str, ...], patient: str | None, limit: int, as_json: bool) -> None:
     """Show the series that have arrived, newest first: their readings, or why they have none."""
-    found = _ask(lambda gateway: list(islice(gateway.series(states, patient), limit + 1)))
+    found = ask(Dicom, lambda gateway: list(islice(gateway.series(states, patient), limit + 1)))
     tell_all(found, as_json, _describe_series, "No series fits.", limit)
 
 
@@ -125,7 +108,7 @@ def series(states: tuple[str, ...], patient: str | None, limit: int, as_json: bo
 @arguments.as_json
 def route(ids: tuple[str, ...], as_it_is: bool, as_json: bool) -> None:
     """Apply today's rules to series that have arrived."""
-    tell_all(_ask(lambda gateway: [gateway.route(each, as_it_is) for each in ids]), as_json, _describe_series)
+    tell_all(ask(Dicom, lambda gateway: [gateway.route(each, as_it_is) for each in ids]), as_json, _describe_series)
 
 
 @dicom.command()
@@ -133,7 +116,7 @@ def route(ids: tuple[str, ...], as_it_is: bool, as_json: bool) -> None:
 @arguments.as_json
 def dismiss(ids: tuple[str, ...], as_json: bool) -> None:
     """Take series that were not read off the worklist."""
-    tell_all(_ask(lambda gateway: [gateway.dismiss(each) for each in ids]), as_json, _describe_series)
+    tell_all(ask(Dicom, lambda gateway: [gateway.dismiss(each) for each in ids]), as_json, _describe_series)
 
 
 @dicom.command()
@@ -142,7 +125,7 @@ def dismiss(ids: tuple[str, ...], as_json: bool) -> None:
 @arguments.as_json
 def results(reading: str, out: Path, as_json: bool) -> None:
     """Save a reading's report, summary picture and segmentation."""
-    for name, content in _ask(lambda gateway: gateway.results(reading)).items():
+    for name, content in ask(Dicom, lambda gateway: gateway.results(reading)).items():
         with written(path := out / Path(name).name) as file:
             file.write(content)
         say(json.dumps({"file": str(path)}) if as_json else str(path))

@@ -1,25 +1,13 @@
 import json
-from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any
 
 import click
 
 from overread.errors import WrongCall
 from overread_cli import arguments
-from overread_cli.connection import Connection
+from overread_cli.connection import ask
 from overread_cli.output import say, tell, tell_all, warn, when
-
-if TYPE_CHECKING:
-    from overread_client.health_record import Caller, Feedback, HealthRecord, Mapping
-
-T = TypeVar("T")
-
-
-def _ask(request: "Callable[[HealthRecord], T]") -> T:
-    from overread_client.health_record import HealthRecord
-
-    with Connection() as gateway:
-        return gateway.call(lambda client: request(HealthRecord(client)))
+from overread_client.health_record import Caller, Feedback, HealthRecord, Mapping, NewCaller
 
 
 def _json_in(file: IO[bytes]) -> Any:
@@ -37,7 +25,7 @@ def _json_in(file: IO[bytes]) -> Any:
         raise WrongCall(f"{file.name} is not JSON: {error}.") from None
 
 
-def _show(mapping: "Mapping", as_json: bool) -> None:
+def _show(mapping: Mapping, as_json: bool) -> None:
     """A line for each column, for a person to check and edit."""
     given = mapping.model_dump(exclude_defaults=True)
     columns = [f"    {json.dumps({name: source})[1:-1]}" for name, source in given.pop("columns", {}).items()]
@@ -57,7 +45,7 @@ def fhir() -> None:
 @arguments.as_json
 def suggest(name: str, as_json: bool) -> None:
     """Print a draft of a table model's mapping to LOINC codes and UCUM units. Check it, then give it to `map`."""
-    _show(_ask(lambda gateway: gateway.suggested_mapping(name)), as_json)
+    _show(ask(HealthRecord, lambda gateway: gateway.suggested_mapping(name)), as_json)
 
 
 @fhir.command("map")
@@ -67,16 +55,14 @@ def suggest(name: str, as_json: bool) -> None:
 @arguments.as_json
 def map_(name: str, file: IO[bytes] | None, remove: bool, as_json: bool) -> None:
     """Store the mapping in FILE for all versions of a model, and print it. With no file, print the stored one."""
-    from overread_client.health_record import Mapping
-
     if remove:
-        _ask(lambda gateway: gateway.unmap(name))
+        ask(HealthRecord, lambda gateway: gateway.unmap(name))
         warn(f"Removed the mapping of {name}.")
     elif file:
         given = arguments.checked(Mapping, _json_in(file))
-        _show(_ask(lambda gateway: gateway.map(name, given)), as_json)
+        _show(ask(HealthRecord, lambda gateway: gateway.map(name, given)), as_json)
     else:
-        _show(_ask(lambda gateway: gateway.mapping(name)), as_json)
+        _show(ask(HealthRecord, lambda gateway: gateway.mapping(name)), as_json)
 
 
 @fhir.command()
@@ -94,7 +80,7 @@ def map_(name: str, file: IO[bytes] | None, remove: bool, as_json: bool) -> None
 def bundle(reading: str, transaction: bool, naming: dict[str, str], as_json: bool) -> None:
     """Print a reading, given by its id, as a FHIR R4 bundle."""
     query = naming | {"type": "transaction" if transaction else "collection"}
-    say(json.dumps(_ask(lambda gateway: gateway.bundle(reading, **query)), indent=None if as_json else 2))
+    say(json.dumps(ask(HealthRecord, lambda gateway: gateway.bundle(reading, **query)), indent=None if as_json else 2))
 
 
 @fhir.command()
@@ -102,11 +88,11 @@ def bundle(reading: str, transaction: bool, naming: dict[str, str], as_json: boo
 @arguments.as_json
 def feedback(name: str, as_json: bool) -> None:
     """Show what users did with a model's CDS Hooks cards."""
-    found = _ask(lambda gateway: list(gateway.feedback(name)))
+    found = ask(HealthRecord, lambda gateway: list(gateway.feedback(name)))
     tell_all(found, as_json, _describe_feedback, "No card has had feedback.")
 
 
-def _describe_feedback(each: "Feedback") -> str:
+def _describe_feedback(each: Feedback) -> str:
     why = each.overrideReason
     told = [why.reason.code if why.reason else None, why.userComment] if why else []
     return "  ".join(filter(None, [each.card.replace("-", ""), when(each.outcomeTimestamp), each.outcome, *told]))
@@ -117,7 +103,7 @@ def callers() -> None:
     """The health records that may call the CDS Hooks services with signed tokens."""
 
 
-def _describe_caller(each: "Caller") -> str:
+def _describe_caller(each: Caller) -> str:
     return f"{each.name}  {each.issuer}  calls {each.base_url}/cds-services for {', '.join(each.models or ['all'])}"
 
 
@@ -132,18 +118,16 @@ def _describe_caller(each: "Caller") -> str:
 @arguments.as_json
 def add(jwks: IO[bytes] | None, ca: IO[str] | None, as_json: bool, **given: Any) -> None:
     """Trust a health record's tokens."""
-    from overread_client.health_record import NewCaller
-
     given |= {"jwks": jwks and _json_in(jwks), "ca": ca and ca.read()}
     new = arguments.checked(NewCaller, given)
-    tell(_ask(lambda gateway: gateway.add_caller(new)), as_json, _describe_caller)
+    tell(ask(HealthRecord, lambda gateway: gateway.add_caller(new)), as_json, _describe_caller)
 
 
 @callers.command("list")
 @arguments.as_json
 def list_(as_json: bool) -> None:
     """Show each caller, and the address that its tokens must name."""
-    found = _ask(lambda gateway: list(gateway.callers()))
+    found = ask(HealthRecord, lambda gateway: list(gateway.callers()))
     tell_all(found, as_json, _describe_caller, "There is no caller. `overread fhir callers add` trusts one.")
 
 
@@ -151,5 +135,5 @@ def list_(as_json: bool) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Refuse a caller's tokens from now on."""
-    _ask(lambda gateway: gateway.remove_caller(name))
+    ask(HealthRecord, lambda gateway: gateway.remove_caller(name))
     warn(f"Removed {name}.")
