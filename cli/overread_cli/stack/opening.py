@@ -4,7 +4,6 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
-from overread_cli.console import first_invitation
 from overread_cli.stack.processes import die_with_parent
 from overread_cli.stack.rendezvous import LOCAL_KEY
 
@@ -25,11 +24,13 @@ def _open(invite: bool) -> Opened:
     from overread_runtime import tls
     from overread_runtime.backends import open_backends
     from overread_runtime.record.keys import replace_key
+    from overread_runtime.record.people import invite_first_admin
 
     backends = open_backends()
     if certificate := backends.settings.tls_cert:
         tls.Identity(backends.settings)  # says now what is wrong with it
     with backends.record.write() as db:
         key = replace_key(db, "admin", LOCAL_KEY)
+        invitation = invite_first_admin(db) if invite else None
     backends.record.close()
-    return Opened(key, certificate, first_invitation() if invite else None)
+    return Opened(key, certificate, invitation)
