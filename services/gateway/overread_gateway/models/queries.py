@@ -36,7 +36,7 @@ _NAMED = Statement(
 class Version(NamedTuple):
     id: str
     label: str  # breast@2
-    name_id: str = ""
+    name_id: str
 
 
 def find_version(db: Connection, wanted: str) -> Version:

@@ -27,7 +27,8 @@ from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files, measured
 from overread_gateway.readings.evidence import find_evidence
 from overread_gateway.readings.queries import Json, receipt
-from overread_gateway.readings.repeats import IdempotencyKey, Once, asked_once, unless_repeated
+from overread_gateway.readings.repeats import HEADER, IdempotencyKey, Once, asked_once, unless_repeated
+from overread_gateway.readings.rows import columns_of
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.roles import Action
@@ -203,17 +204,15 @@ def get_evidence(id: Id, gateway: Gateway) -> Evidence:
 
 
 def _find(gateway: Context, name: str, request: Request, judging: Judging) -> tuple[Version, Model]:
-    with gateway.record.read() as db:
-        version = find_version(db, name)
-    model = gateway.shelf.model(version.id)
-    if not (model.columns or bodies.is_form(request)):
-        raise WrongCall(f"{version.label} is a {model.summary.modality} model. Send it a multipart `file`.")
+    version, model = gateway.find_model(name)
+    if not bodies.is_form(request):
+        columns_of(version, model)  # refuses a model that reads files
     model.judging(judging)  # refuses what this model cannot honour
     return version, model
 
 
 async def _once(request: Request, fields: BaseModel, uploads: Sequence[UploadFile] = ()) -> Once | None:
-    return await run_in_threadpool(asked_once, request, to_json(fields), uploads)
+    return await run_in_threadpool(asked_once, request, to_json(fields), uploads) if HEADER in request.headers else None
 
 
 async def _queued(

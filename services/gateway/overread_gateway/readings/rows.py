@@ -78,7 +78,7 @@ class RowBatcher:
         """The readings as they become durable. A long table lets others in between its pieces."""
 
         def shifted() -> tuple[Shift, ...]:
-            return find_shifts(_columns_of(version, self._shelf.model(version.id)), entries)
+            return find_shifts(columns_of(version, self._shelf.model(version.id)), entries)
 
         shifts = await asyncio.to_thread(shifted) if len(entries) > 1 else ()
         asked: deque[asyncio.Future[list[Json]]] = deque()
@@ -146,7 +146,7 @@ class RowBatcher:
         db.rollback()  # classify may take a while
         unread = [(w, place) for w in batch if not w.error for place in range(len(w.entries)) if place not in w.done]
         model, judging = self._shelf.model(version.id), batch[0].judging
-        columns = _columns_of(version, model)
+        columns = columns_of(version, model)
         model.judging(judging)  # refuses what this model cannot honour
         entries = [_named(each.entries[place], model, each.start + place + 1) for each, place in unread]
         X, rejected = columns.encode(entries)
@@ -192,7 +192,7 @@ def _tell(batch: list[_Waiting]) -> None:
             each.answer.set_result([each.done[place] for place in range(len(each.entries))])
 
 
-def _columns_of(version: Version, model: Model) -> Columns:
+def columns_of(version: Version, model: Model) -> Columns:
     if model.columns is None:
         raise WrongCall(f"{version.label} is a {model.summary.modality} model. Send it a multipart `file`.")
     return model.columns

@@ -37,15 +37,15 @@ class Filters:
     def rows(self, db: Connection, caller: Caller, cursor: str | None, count: int, newest: bool) -> list[AnyRow]:
         """The next ones after the cursor."""
         first, end = _id_at(self.since) if self.since else "", _id_at(self.until) if self.until else "g"
-        cursor = cursor or (end if newest else first) if self.since or self.until else cursor
+        after = cursor or (end if newest else first)
         if self.model is None and not (self._whose or self.state or self.is_search or caller.is_limited):
-            ids = finding.all_readings(db, cursor, count, newest)
+            ids = finding.all_readings(db, after, count, newest)
         else:
             versions, states = finding.versions_of(db, caller, self.model), self.state or finding.STATES
             if self.is_search:
                 ids = finding.searched(db, self.search, versions, states, cursor, count)
             else:
-                ids = finding.listed(db, versions, states, cursor, count, newest, self._whose)
+                ids = finding.listed(db, versions, states, after, count, newest, self._whose)
         found = {row.id: row for row in db.execute(READINGS.where(readings.c.id.in_(ids)))}
         return [found[each] for each in ids if each in found and first <= each < end]
 

@@ -35,8 +35,8 @@ def versions_of(db: Connection, caller: Caller, model: str | None) -> Sequence[s
     return [version.id] if "@" in model else db.scalars(query.where(models.c.name == model)).all()
 
 
-def all_readings(db: Connection, cursor: str | None, count: int, newest: bool) -> list[str]:
-    after = readings.c.id < (cursor or "g") if newest else readings.c.id > (cursor or "")
+def all_readings(db: Connection, cursor: str, count: int, newest: bool) -> list[str]:
+    after = readings.c.id < cursor if newest else readings.c.id > cursor
     query = select(readings.c.id).where(after).order_by(readings.c.id.desc() if newest else readings.c.id)
     return list(db.scalars(query.limit(count)))
 
