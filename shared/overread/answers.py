@@ -61,11 +61,11 @@ class Answers:
             if graded and summary.positive not in (classes[0], classes[-1])
             else summary.positive
         )
-        rankings = np.argsort(-self.probabilities, axis=1, kind="stable").tolist()
+        rankings = (-self.probabilities).argsort(kind="stable").tolist()
         probabilities, plausible = self.probabilities.tolist(), self.plausible.tolist()
         neighbours, similarities = self.neighbours.astype(int).tolist(), self.similarities.round(6).tolist()
-        largest = np.argsort(-np.abs(self.contributions), axis=1, kind="stable").tolist()
-        contributions, points = (self.contributions.round(4) + 0.0).tolist(), self.operating_points.round(4).tolist()
+        largest = (-np.abs(self.contributions)).argsort(kind="stable").tolist()
+        contributions, points = (self.contributions.round(4) + 0.0).tolist(), self.operating_points.tolist()
         standings = [[None if share != share else share for share in row] for row in self.standings.round(3).tolist()]
         for row, (ranking, gate) in enumerate(zip(rankings, self.subgroups.tolist(), strict=True)):
             yield {
@@ -93,4 +93,5 @@ class Answers:
 
 
 def _operating_point(label: str | None, flagged: float, sensitivity: float, specificity: float) -> dict[str, Any]:
-    return {"label": label, "flagged": bool(flagged), "sensitivity": sensitivity, "specificity": specificity}
+    rates = {"sensitivity": round(sensitivity, 4), "specificity": round(specificity, 4)}
+    return {"label": label, "flagged": bool(flagged), **rates}

@@ -92,7 +92,7 @@ class Row(Mapping[str, Value]):
 
 def as_dict(row: Mapping[str, Value]) -> dict[str, Value]:
     """A new dict, without a call for each cell."""
-    return dict(zip(row._places, row._values, strict=True)) if isinstance(row, Row) else dict(row)
+    return dict(zip(row._places, row._values, strict=True)) if type(row) is Row else dict(row)
 
 
 @lru_cache(maxsize=64)

@@ -36,6 +36,8 @@ Input = str | Path | Case | Mapping[str, Value]
 
 MOST_CONTRIBUTIONS = 50
 
+_NOTHING_ASKED = vars(Judging())
+
 
 @dataclass(frozen=True, eq=False)
 class Model(Part):
@@ -182,6 +184,13 @@ class Model(Part):
 
     def judging(self, asked: Judging) -> Judging:
         """What a reading asks for, completed by the model's own settings."""
+        return self._usual_judging if vars(asked) == _NOTHING_ASKED else self._completed(asked)
+
+    @cached_property
+    def _usual_judging(self) -> Judging:
+        return self._completed(Judging())
+
+    def _completed(self, asked: Judging) -> Judging:
         own = {"sensitivity": self.options.sensitivity, "prevalence": self.options.prevalence}
         whole = Judging(**(own | {"threshold": self.summary.threshold} | asked.model_dump(exclude_none=True)))
         if (whole.sensitivity or whole.prevalence) and self.positive is None:
@@ -207,9 +216,10 @@ class Model(Part):
         first = probabilities.argmax(axis=1)
         neighbours, similarities = self.atlas.nearest(features, NEIGHBOURS)
         reasons = unlike | {
-            int(row): f"Its similarity to the nearest confirmed case is {similarities[row, 0]:.3g}, "
+            row: f"Its similarity to the nearest confirmed case is {nearest:.3g}, "
             f"below the threshold of {judging.threshold:.3g}."
-            for row in np.flatnonzero(similarities[:, 0] < judging.threshold)
+            for row, nearest in enumerate(similarities[:, 0].tolist())
+            if nearest < judging.threshold
         }
         reasons |= self.variables.doubts(X, self.reliance) if self.variables else {}
         plausible = self.reference.plausible(as_in_cohort)
@@ -218,8 +228,8 @@ class Model(Part):
             cut, *rates = self.reference.operating_point(self.positive, judging.sensitivity)
             risks = as_in_cohort[:, self.positive : self.positive + 1 if self.reference.or_worse is None else None]
             points = np.column_stack([risks.sum(axis=1) >= cut, np.tile(rates, (len(X), 1))])
-        if self.variables and isinstance(self.projector, Encode):
-            adds = contributions(self.projector, self.logits, features, first, self._leaned_on)
+        if self._contributions:
+            adds = self._contributions(features, first)
         standings = self.reference.standing(as_in_cohort, first)
         gate = self.gate(features)
         answers = Answers(probabilities, plausible, neighbours, similarities, adds, standings, points, gate, {})
@@ -238,14 +248,25 @@ class Model(Part):
         """Each reading's fields. `shifts` are those of the whole batch that the rows came in."""
         if self.variables is None:
             return answers.findings(self.summary, (), confirmed, None, [])
-        names = [self.variables.names[index] for index in self._leaned_on]
         imputed = self.variables.imputed(X[:, : len(self.variables.names)])
         answers = answers.doubting(shift_doubts(self.variables, X, shifts)) if shifts else answers
-        return answers.findings(self.summary, names, confirmed, imputed, [shift.warning for shift in shifts])
+        warnings = [shift.warning for shift in shifts]
+        return answers.findings(self.summary, self._leaned_on_names, confirmed, imputed, warnings)
 
     @cached_property
     def _leaned_on(self) -> Array:
         return np.argsort(-self.reliance, kind="stable")[:MOST_CONTRIBUTIONS]
+
+    @cached_property
+    def _leaned_on_names(self) -> list[str]:
+        return [self.variables.names[index] for index in self._leaned_on] if self.variables else []
+
+    @cached_property
+    def _contributions(self) -> Callable[[Array, Array], Array] | None:
+        if not (self.variables and isinstance(self.projector, Encode)):
+            return None
+        scorer, calibration = self.scorer, self.calibration  # a cycle through `self` would keep an erased model
+        return contributions(self.projector, lambda X: calibration.logits(scorer(X)), self._leaned_on)
 
     def _confirmed(self, position: int) -> Confirmed:
         source = self.sources[position] if self.sources else str(position + 1)

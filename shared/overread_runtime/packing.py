@@ -1,4 +1,4 @@
-"""Arrays and answers to and from the classify contract's messages."""
+"""Arrays, answers and refusals to and from the classify contract's messages."""
 
 from dataclasses import fields
 
@@ -6,7 +6,10 @@ import numpy as np
 
 from overread.answers import Answers
 from overread.arrays import Array
-from overread_runtime.stubs.classify_pb2 import AnswerResponse, Matrix
+from overread.errors import OverreadError
+from overread_runtime.outages import Outage
+from overread_runtime.record.database import Conflict
+from overread_runtime.stubs.classify_pb2 import AnswerResponse, Matrix, Refusal
 
 MESSAGE_LIMITS = [("grpc.max_receive_message_length", 2**28), ("grpc.max_send_message_length", 2**28)]
 
@@ -30,3 +33,15 @@ def unpack_answers(response: AnswerResponse) -> Answers:
     return Answers(
         **{name: unpack_matrix(getattr(response, name)) for name in _MATRICES}, reasons=dict(response.reasons)
     )
+
+
+def pack_refusal(error: OverreadError) -> Refusal:
+    wait_s = error.retry_after_s if isinstance(error, Outage) else 0
+    return Refusal(code=error.code, status=error.status, detail=str(error), retry_after_s=wait_s)
+
+
+def unpack_refusal(refusal: Refusal) -> OverreadError:
+    kind = Outage if refusal.retry_after_s else Conflict if refusal.code == Conflict.code else OverreadError
+    error = kind(refusal.detail)
+    vars(error).update(code=refusal.code, status=refusal.status, retry_after_s=refusal.retry_after_s)
+    return error

@@ -49,6 +49,9 @@ class Shelf:
     def model(self, model_id: str) -> Model:
         return self._entry(model_id).model
 
+    def holds(self, model_id: str) -> bool:
+        return model_id in self._loaded
+
     def cases(self, model_id: str) -> list[Confirmed]:
         """The cases that a model was trained on, in its own order."""
         entry = self._entry(model_id)

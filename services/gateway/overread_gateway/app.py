@@ -50,7 +50,6 @@ def create_app() -> FastAPI:
             Sweeper(context.record, context.queues).serve(),
             health.watch_forever(app.state.checkup),
             context.waiters.listen(),
-            context.rows.serve(),
             Upkeep(context.record, context.trail).serve(),
             Courier(context).serve(),
             app.state.station.serve(),
@@ -62,6 +61,7 @@ def create_app() -> FastAPI:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks, timeout=2)  # for their last words
+        await context.line.close()
         tracing.flush()
 
     app = FastAPI(

@@ -11,6 +11,7 @@ from overread_gateway.audit.trail import Trail
 from overread_gateway.backlog import Backlog
 from overread_gateway.erasure.keeper import Keeper
 from overread_gateway.models.queries import Version, find_version
+from overread_gateway.readings.line import Line
 from overread_gateway.readings.rows import RowBatcher
 from overread_gateway.readings.waiters import Waiters
 from overread_runtime.backends import Backends
@@ -30,7 +31,8 @@ class Context(Backends):
         self.classifying = Classifying(self.settings, self.shelf)
         self.keeper = Keeper(self)
         self.waiters = Waiters(self.settings.redis_url)
-        self.rows = RowBatcher(self.record, self.shelf, self.classifying)
+        self.line = Line(self.settings, self.record)
+        self.rows = RowBatcher(self.record, self.shelf, self.line)
 
     def find_model(self, name: str) -> tuple[Version, Model]:
         """The live version of `name`, or the one that `name@2` names, loaded."""

@@ -18,6 +18,7 @@ from overread_runtime.artifacts import Damaged
 from overread_runtime.outages import as_outage
 
 MEDIA_TYPE = "application/problem+json"
+KNOWN = (OverreadError, HTTPException, RequestValidationError, ClientDisconnect, RpcError, SQLAlchemyError, OSError)
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "The call is wrong, or the key may not make it.", "content": _PROBLEM},
@@ -35,7 +36,7 @@ def of_status(status: int, detail: str) -> Problem:
     return Problem.of(HTTPStatus(status).phrase.lower().replace(" ", "-"), detail, status)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer(request: Request, error: Exception) -> Response:
     if outage := as_outage(error):
         if outage.status >= 500:
             log.error("A call was refused. %s", outage)
@@ -59,14 +60,5 @@ async def _answer(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    known = (
-        OverreadError,
-        HTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        RpcError,
-        SQLAlchemyError,
-        OSError,
-    )
-    for kind in (*known, Exception):
-        app.add_exception_handler(kind, _answer)
+    for kind in (*KNOWN, Exception):
+        app.add_exception_handler(kind, answer)

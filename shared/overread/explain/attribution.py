@@ -17,26 +17,34 @@ _NUMBERS_AT_ONCE = 4_000_000
 
 
 def log_odds(logits: Array, labels: Array) -> Array:
+    if logits.shape[1] == 2:
+        return np.asarray((logits[:, 1] - logits[:, 0]) * (2 * labels - 1))
     own = np.arange(logits.shape[1]) == labels[:, None]
     return np.asarray(logits[own] - np.logaddexp.reduce(np.where(own, -np.inf, logits), axis=1))
 
 
 def _occlude(logits: Logits, features: Array, labels: Array, masks: Array, typical: Array) -> Array:
     """(cases, masks) drops in log odds when the features under each mask are made typical."""
-    drops = np.empty((len(features), len(masks)))
-    masks = np.concatenate([np.zeros((1, masks.shape[1]), bool), masks])  # the case as it is comes first
-    step = max(1, _NUMBERS_AT_ONCE // masks.size)
-    for start in range(0, len(features), step):
-        some, its_labels = features[start : start + step], labels[start : start + step]
-        occluded = np.where(masks, typical, some[:, None]).reshape(-1, some.shape[1])
-        odds = log_odds(logits(occluded), its_labels.repeat(len(masks))).reshape(len(some), -1)
-        drops[start : start + step] = odds[:, :1] - odds[:, 1:]
-    return drops
+    return _drops(logits, _after_none(masks), typical, features, labels)
 
 
-def contributions(projector: Encode, logits: Logits, features: Array, labels: Array, variables: Array) -> Array:
-    """(cases, variables) contributions of some of an encoder's inputs."""
-    return _occlude(logits, features, labels, variables[:, None] == projector.sources, projector.typical)
+def _after_none(masks: Array) -> Array:
+    """The case as it is comes first."""
+    return np.concatenate([np.zeros((1, masks.shape[1]), bool), masks])
+
+
+def _drops(logits: Logits, masks: Array, typical: Array, features: Array, labels: Array) -> Array:
+    if len(features) > 1 and len(features) * masks.size > _NUMBERS_AT_ONCE:
+        halves = zip(np.array_split(features, 2), np.array_split(labels, 2), strict=True)
+        return np.concatenate([_drops(logits, masks, typical, *half) for half in halves])
+    occluded = np.where(masks, typical, features[:, None]).reshape(-1, features.shape[1])
+    odds = log_odds(logits(occluded), labels.repeat(len(masks))).reshape(-1, len(masks))
+    return np.asarray(odds[:, :1] - odds[:, 1:])
+
+
+def contributions(projector: Encode, logits: Logits, variables: Array) -> Callable[[Array, Array], Array]:
+    """From features and labels to the (cases, variables) contributions of some of an encoder's inputs."""
+    return partial(_drops, logits, _after_none(variables[:, None] == projector.sources), projector.typical)
 
 
 def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
@@ -46,7 +54,7 @@ def reliance(projector: Encode, logits: Logits, features: Array) -> Array:
     sample = features[np.linspace(0, len(features) - 1, min(count, len(features))).astype(int)]
     labels = logits(sample).argmax(axis=1)
     parts = np.array_split(variables, 1 + len(variables) // 200)
-    power = np.concatenate([(contributions(projector, logits, sample, labels, p) ** 2).mean(axis=0) for p in parts])
+    power = np.concatenate([(contributions(projector, logits, p)(sample, labels) ** 2).mean(axis=0) for p in parts])
     power += 1e-12
     return np.asarray(power / power.sum())
 
@@ -59,7 +67,7 @@ def attribution(step: Step, logits: Logits, view: Array, label: int) -> Array:
         case Chain(steps=(first, *rest)):
             return attribution(first, lambda X: logits(Chain(tuple(rest))(X)), view, label)
         case Encode():
-            return np.asarray(contributions(step, logits, step(view[None]), np.array([label]), np.arange(len(view)))[0])
+            return np.asarray(contributions(step, logits, np.arange(len(view)))(step(view[None]), np.array([label]))[0])
         case Subspace():
             return _of_subspace(step, logits, view, label)
         case Votes():

@@ -1,6 +1,8 @@
 """What the held-out probabilities looked like, against which a new case is placed."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -53,14 +55,24 @@ class Reference(Part):
         The likeliest class always stays, except among two: there the cuts are meant to rule the
         common class out before it has fallen behind the rare one.
         """
-        held, likeliest = probabilities >= self.cuts, probabilities == probabilities.max(axis=1, keepdims=True)
-        held = np.where(held.any(axis=1, keepdims=True), held, likeliest | (probabilities >= _FAIR_CHANCE))
+        held = probabilities >= self.cuts
+        passes = held.any(axis=1, keepdims=True)
+        if len(self.cuts) == 2 and np.count_nonzero(passes) == len(held):
+            return np.asarray(held)
+        likeliest = probabilities == probabilities.max(axis=1, keepdims=True)
+        held = np.where(passes, held, likeliest | (probabilities >= _FAIR_CHANCE))
         return np.asarray(held | likeliest if len(self.cuts) > 2 else held)
 
     def standing(self, probabilities: Array, labels: Array) -> Array:
         """(cases, 2) shares of each label's own and of the other held-out cases that got less for it."""
-        given, quantiles = probabilities[np.arange(len(labels)), labels, None, None], self.quantiles[labels]
-        return np.where(np.isnan(quantiles[..., 0]), np.nan, (quantiles < given).mean(axis=2))
+        return np.array([
+            [bisect_left(side, given[label]) / len(side) if side else np.nan for side in self._sides[label]]
+            for given, label in zip(probabilities.tolist(), labels.tolist(), strict=True)
+        ]).reshape(-1, 2)  # fmt: skip
+
+    @cached_property
+    def _sides(self) -> list[list[list[float]]]:
+        return [[side[~np.isnan(side)].tolist() for side in sides] for sides in self.quantiles]
 
     def operating_point(self, label: int, sensitivity: float) -> tuple[float, float, float]:
         """The highest cut that reaches a sensitivity, with the sensitivity and specificity that it had."""

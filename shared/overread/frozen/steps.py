@@ -110,14 +110,20 @@ class Encode(Step):
     gains: Array
 
     def __call__(self, X: Array) -> Array:
-        inputs = X[:, self.sources]
-        values = np.where(np.isnan(self.levels), inputs, inputs == self.levels)
+        inputs, (indicators, bent, knees) = X[:, self.sources], self._special
+        values = np.where(indicators, inputs == self.levels, inputs) if indicators is not None else inputs
         np.copyto(values, self.fills, where=np.isnan(inputs))
-        if (bent := self.knees > 0).any():
-            values[:, bent] = np.arcsinh(values[:, bent] / self.knees[bent])
+        if len(bent):
+            values[:, bent] = np.arcsinh(values[:, bent] / knees)
         values -= self.centres
         values *= self.gains
         return values
+
+    @cached_property
+    def _special(self) -> tuple[Array | None, Array, Array]:
+        """Which outputs stand for a category, if any. And those that have a knee, with it."""
+        indicators, bent = ~np.isnan(self.levels), np.flatnonzero(self.knees > 0)
+        return indicators if indicators.any() else None, bent, self.knees[bent]
 
     @cached_property
     def typical(self) -> Array:

@@ -1,6 +1,6 @@
 """Imputing, one-hot coding and scaling of a table's variables."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -70,4 +70,4 @@ class BestVariable(Encoder):
         ranks -= ranks.mean(axis=0)
         between = sum((y == label).sum() * ranks[y == label].mean(axis=0) ** 2 for label in np.unique(y))
         best = whole.sources[np.argmax(between / np.maximum((ranks**2).sum(axis=0), 1e-12))]
-        return Encode(**{name: values[whole.sources == best] for name, values in vars(whole).items()})
+        return Encode(**{name: values[whole.sources == best] for name, values in asdict(whole).items()})

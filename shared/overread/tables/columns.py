@@ -1,5 +1,6 @@
 """The variables that a model takes: their names, types and the range that it has seen."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -108,15 +109,16 @@ class Columns(Part):
 
     def imputed(self, X: Array) -> list[list[str]]:
         names: list[list[str]] = [[] for _ in X]
-        for row, column in zip(*(np.isnan(X) & ~np.isnan(self.quantiles[0])).nonzero(), strict=True):
-            names[row].append(self.names[column])
+        for row, column in zip(*np.isnan(X).nonzero(), strict=True):
+            if not math.isnan(self.quantiles[0, column]):
+                names[row].append(self.names[column])
         return names
 
     def doubts(self, X: Array, reliance: Array) -> dict[int, str]:
         """By row, why the model cannot speak for it: far-off values, new categories, or gaps where it leans."""
         low, high = self._limits
         found: dict[int, list[str]] = {}
-        if ((low <= X) & (high >= X)).all():
+        if np.count_nonzero((low <= X) & (high >= X)) == X.size:
             return {}
         for row, column in np.argwhere((low > X) | (high < X)):
             name, levels, (least, *_, most) = self.names[column], self.categories[column], self.quantiles[:, column]

@@ -57,7 +57,10 @@ def _prepare_postgresql(connection: Any, _: object) -> None:
 
 
 class Record:
-    """Opening it creates or migrates the tables, unless `as_it_is`. With no URL it is SQLite, in the home folder."""
+    """Opening it creates or migrates the tables, unless `as_it_is`. With no URL it is SQLite, in the home folder.
+
+    A JSON column takes bytes as JSON that is written already.
+    """
 
     def __init__(self, url: str | None = None, as_it_is: bool = False) -> None:
         if url is None:
@@ -73,7 +76,7 @@ class Record:
             pool_pre_ping=not self.sqlite,
             pool_size=10,
             hide_parameters=True,
-            json_serializer=lambda value: to_json(value).decode(),
+            json_serializer=lambda value: (value if isinstance(value, bytes) else to_json(value)).decode(),
             json_deserializer=from_json,
         )
         event.listen(self.engine, "connect", _prepare_sqlite if self.sqlite else _prepare_postgresql)

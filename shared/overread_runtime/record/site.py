@@ -1,12 +1,13 @@
-"""The installation's own facts: its id, its retention periods, and the folders that hold its ledger of erasures."""
+"""The installation's own facts: its id and secret, its retention periods, and the folders of its ledger of erasures."""
 
+import secrets
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, delete, insert, select
 
 from overread_runtime.record.schema import site
 
-Name = Literal["installation", "retention", "ledgers"]
+Name = Literal["installation", "retention", "ledgers", "secret"]
 NAMES: tuple[Name, ...] = get_args(Name)
 
 
@@ -27,3 +28,11 @@ def set_fact(db: Connection, name: Name, value: object) -> None:
     hold(db)
     db.execute(delete(site).where(site.c.name == name))
     db.execute(insert(site).values(name=name, value=value))
+
+
+def secret(db: Connection) -> str:
+    """With it a service shows another that it could write to the record itself. It is made on first use."""
+    hold(db)
+    if not (known := fact(db, "secret")):
+        set_fact(db, "secret", known := [secrets.token_hex(32)])
+    return str(known[0])

@@ -18,10 +18,10 @@ class Statement:
         self._statement = statement
         self._compiled = lru_cache(self._compile)
 
-    def run(self, db: Connection, rows: Sequence[Values] = ({},)) -> list[Any]:
+    def run(self, db: Connection, rows: Sequence[Values] = ({},), **alike: Any) -> list[Any]:
         """Once for each of at least one row, which all have the same names. It gives what is selected, as tuples."""
-        sql, bound = self._compiled(db.dialect, tuple(rows[0]))
-        values = [bound(row) for row in rows]
+        sql, bound = self._compiled(db.dialect, tuple(rows[0]), tuple(alike.items()))
+        values = list(map(bound, rows))
         driver = db.connection.driver_connection
         if not isinstance(driver, sqlite3.Connection):  # SQLAlchemy must see a server's errors, to reconnect
             result = db.exec_driver_sql(sql, values)
@@ -31,21 +31,25 @@ class Statement:
         except sqlite3.Error as error:
             raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
 
-    def _compile(self, dialect: Dialect, given: tuple[str, ...]) -> tuple[str, Callable[[Values], Any]]:
-        compiled: Any = self._statement.compile(dialect=dialect, column_keys=list(given))
-        defaults = {name: bind.value for bind, name in compiled.bind_names.items()} | {
-            column.key: column.default.arg for column in compiled.insert_prefetch
-        }
+    def _compile(
+        self, dialect: Dialect, given: tuple[str, ...], alike: tuple[tuple[str, Any], ...]
+    ) -> tuple[str, Callable[[Values], Any]]:
+        compiled: Any = self._statement.compile(dialect=dialect, column_keys=[*given, *dict(alike)])
+        defaults = {name: bind.value for bind, name in compiled.bind_names.items()}
+        defaults |= {column.key: column.default.arg for column in compiled.insert_prefetch} | dict(alike)
         names = compiled.positiontup if compiled.positional else list(defaults)
-        fixed = {name: defaults[name] for name in names if name not in given}
-        processors = [compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]
-        steps = [(place, process) for place, process in enumerate(processors) if process]
+        first, steps = [], []
+        for place, name in enumerate(names):
+            process = compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
+            first.append(process(defaults[name]) if process and name not in given else defaults[name])
+            if name in given:
+                steps.append((place, name, process))
 
         def bound(row: Values) -> Any:
-            values = list(map(({**row, **fixed} if fixed else row).__getitem__, names))
-            for place, process in steps:
-                if values[place] is not None:
-                    values[place] = process(values[place])
+            values = first.copy()
+            for place, name, process in steps:
+                value = row[name]
+                values[place] = process(value) if process and value is not None else value
             return tuple(values) if compiled.positional else dict(zip(names, values, strict=True))
 
         return str(compiled), bound

@@ -183,3 +183,183 @@ class AnswerResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AnswerResponse: _TypeAlias = AnswerResponse  # noqa: Y015
+
+@_typing.final
+class ReadRequest(_message.Message):
+    """A batch that is sent again is stored once."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    SHIFTS_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    IF_LIVE_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
+    calls: _builtins.bytes
+    """The audit trail's entries, as a JSON array of arrays. They are committed with the readings."""
+    if_live: _builtins.bool
+    """Refuse with a conflict unless the version is live."""
+    traceparent: _builtins.str
+    @_builtins.property
+    def question(self) -> Global___AnswerRequest:
+        """Its inputs are those of the rows that have no problem."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]: ...
+    @_builtins.property
+    def shifts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Shift]:
+        """Those of the table that the rows came in."""
+
+    def __init__(
+        self,
+        *,
+        question: Global___AnswerRequest | None = ...,
+        rows: _abc.Iterable[Global___Row] | None = ...,
+        shifts: _abc.Iterable[Global___Shift] | None = ...,
+        calls: _builtins.bytes = ...,
+        if_live: _builtins.bool = ...,
+        traceparent: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "if_live", b"if_live", "question", b"question", "rows", b"rows", "shifts", b"shifts", "traceparent", b"traceparent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadRequest: _TypeAlias = ReadRequest  # noqa: Y015
+
+@_typing.final
+class Row(_message.Message):
+    """A new case and its reading. `attributes`, `measurements` and `problem` are JSON."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READING_ID_FIELD_NUMBER: _builtins.int
+    CASE_ID_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PATIENT_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    REQUEST_KEY_FIELD_NUMBER: _builtins.int
+    REQUEST_DIGEST_FIELD_NUMBER: _builtins.int
+    reading_id: _builtins.str
+    case_id: _builtins.str
+    source: _builtins.str
+    """A text or key that is empty is absent."""
+    patient: _builtins.str
+    order: _builtins.str
+    attributes: _builtins.bytes
+    measurements: _builtins.bytes
+    problem: _builtins.bytes
+    request_key: _builtins.bytes
+    request_digest: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        reading_id: _builtins.str = ...,
+        case_id: _builtins.str = ...,
+        source: _builtins.str = ...,
+        patient: _builtins.str = ...,
+        order: _builtins.str = ...,
+        attributes: _builtins.bytes = ...,
+        measurements: _builtins.bytes = ...,
+        problem: _builtins.bytes = ...,
+        request_key: _builtins.bytes = ...,
+        request_digest: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "case_id", b"case_id", "measurements", b"measurements", "order", b"order", "patient", b"patient", "problem", b"problem", "reading_id", b"reading_id", "request_digest", b"request_digest", "request_key", b"request_key", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Row: _TypeAlias = Row  # noqa: Y015
+
+@_typing.final
+class Shift(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
+    FAR_FIELD_NUMBER: _builtins.int
+    column: _builtins.int
+    warning: _builtins.str
+    far: _builtins.bool
+    def __init__(
+        self,
+        *,
+        column: _builtins.int = ...,
+        warning: _builtins.str = ...,
+        far: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "far", b"far", "warning", b"warning"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Shift: _TypeAlias = Shift  # noqa: Y015
+
+@_typing.final
+class ReadResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """For each row, its finding as JSON, which is empty for a rejected one, and its state in the worklist."""
+
+    @_builtins.property
+    def states(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def refusal(self) -> Global___Refusal:
+        """Or else why nothing was stored."""
+
+    def __init__(
+        self,
+        *,
+        findings: _abc.Iterable[_builtins.bytes] | None = ...,
+        states: _abc.Iterable[_builtins.str] | None = ...,
+        refusal: Global___Refusal | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["refusal", b"refusal"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "refusal", b"refusal", "states", b"states"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadResponse: _TypeAlias = ReadResponse  # noqa: Y015
+
+@_typing.final
+class Refusal(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    RETRY_AFTER_S_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    status: _builtins.int
+    detail: _builtins.str
+    retry_after_s: _builtins.int
+    """Given for an outage."""
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        status: _builtins.int = ...,
+        detail: _builtins.str = ...,
+        retry_after_s: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "detail", b"detail", "retry_after_s", b"retry_after_s", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Refusal: _TypeAlias = Refusal  # noqa: Y015

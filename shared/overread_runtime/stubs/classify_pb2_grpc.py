@@ -39,6 +39,11 @@ class ClassifyStub:
                 request_serializer=overread__runtime_dot_stubs_dot_classify__pb2.AnswerRequest.SerializeToString,
                 response_deserializer=overread__runtime_dot_stubs_dot_classify__pb2.AnswerResponse.FromString,
                 _registered_method=True)
+        self.Read = channel.stream_stream(
+                '/overread.classify.v1.Classify/Read',
+                request_serializer=overread__runtime_dot_stubs_dot_classify__pb2.ReadRequest.SerializeToString,
+                response_deserializer=overread__runtime_dot_stubs_dot_classify__pb2.ReadResponse.FromString,
+                _registered_method=True)
 
 
 class ClassifyServicer:
@@ -51,6 +56,14 @@ class ClassifyServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Read(self, request_iterator, context):
+        """For the gateway: answer batches of rows, and commit each batch's readings before responding to it.
+        Fails with UNAUTHENTICATED unless the metadata `overread-secret` holds the record's secret.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClassifyServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -58,6 +71,11 @@ def add_ClassifyServicer_to_server(servicer, server):
                     servicer.Answer,
                     request_deserializer=overread__runtime_dot_stubs_dot_classify__pb2.AnswerRequest.FromString,
                     response_serializer=overread__runtime_dot_stubs_dot_classify__pb2.AnswerResponse.SerializeToString,
+            ),
+            'Read': grpc.stream_stream_rpc_method_handler(
+                    servicer.Read,
+                    request_deserializer=overread__runtime_dot_stubs_dot_classify__pb2.ReadRequest.FromString,
+                    response_serializer=overread__runtime_dot_stubs_dot_classify__pb2.ReadResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -87,6 +105,33 @@ class Classify:
             '/overread.classify.v1.Classify/Answer',
             overread__runtime_dot_stubs_dot_classify__pb2.AnswerRequest.SerializeToString,
             overread__runtime_dot_stubs_dot_classify__pb2.AnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Read(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/overread.classify.v1.Classify/Read',
+            overread__runtime_dot_stubs_dot_classify__pb2.ReadRequest.SerializeToString,
+            overread__runtime_dot_stubs_dot_classify__pb2.ReadResponse.FromString,
             options,
             channel_credentials,
             insecure,

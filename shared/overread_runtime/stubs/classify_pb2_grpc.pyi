@@ -35,12 +35,20 @@ class ClassifyStub:
     def __new__(cls, channel: _aio.Channel) -> ClassifyAsyncStub: ...
     Answer: _grpc.UnaryUnaryMultiCallable[_classify_pb2.AnswerRequest, _classify_pb2.AnswerResponse]
     """Fails with NOT_FOUND for an unknown model, and INVALID_ARGUMENT for a matrix that does not fit it."""
+    Read: _grpc.StreamStreamMultiCallable[_classify_pb2.ReadRequest, _classify_pb2.ReadResponse]
+    """For the gateway: answer batches of rows, and commit each batch's readings before responding to it.
+    Fails with UNAUTHENTICATED unless the metadata `overread-secret` holds the record's secret.
+    """
 
 @_typing.type_check_only
 class ClassifyAsyncStub(ClassifyStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Answer: _aio.UnaryUnaryMultiCallable[_classify_pb2.AnswerRequest, _classify_pb2.AnswerResponse]  # type: ignore[assignment]
     """Fails with NOT_FOUND for an unknown model, and INVALID_ARGUMENT for a matrix that does not fit it."""
+    Read: _aio.StreamStreamMultiCallable[_classify_pb2.ReadRequest, _classify_pb2.ReadResponse]  # type: ignore[assignment]
+    """For the gateway: answer batches of rows, and commit each batch's readings before responding to it.
+    Fails with UNAUTHENTICATED unless the metadata `overread-secret` holds the record's secret.
+    """
 
 class ClassifyServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -50,5 +58,15 @@ class ClassifyServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_classify_pb2.AnswerResponse, _abc.Awaitable[_classify_pb2.AnswerResponse]]:
         """Fails with NOT_FOUND for an unknown model, and INVALID_ARGUMENT for a matrix that does not fit it."""
+
+    @_abc_1.abstractmethod
+    def Read(
+        self,
+        request_iterator: _MaybeAsyncIterator[_classify_pb2.ReadRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_classify_pb2.ReadResponse], _abc.AsyncIterator[_classify_pb2.ReadResponse]]:
+        """For the gateway: answer batches of rows, and commit each batch's readings before responding to it.
+        Fails with UNAUTHENTICATED unless the metadata `overread-secret` holds the record's secret.
+        """
 
 def add_ClassifyServicer_to_server(servicer: ClassifyServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -21,9 +21,10 @@ from overread_gateway.fhir.reports import Report
 from overread_gateway.models.queries import LIVE, Version, find_version
 from overread_gateway.paging import Paged
 from overread_gateway.paths import Name
+from overread_gateway.readings.batches import Entry
+from overread_gateway.readings.queries import whole
 from overread_gateway.readings.refusals import Refused
 from overread_gateway.readings.repeats import Once
-from overread_gateway.readings.rows import Entry
 from overread_runtime.record.database import NotFound
 from overread_runtime.record.schema import cds_feedback, fhir_mappings, model_names, models, new_id, readings
 from overread_runtime.roles import Action
@@ -69,7 +70,7 @@ async def call_service(name: Name, body: Hook, gateway: Gateway, caller: Calling
     if row is None:
         return Cards(cards=[])
     asked = to_json([version.id, *((row.case, row.cause) if isinstance(row, Refused) else (row,))])
-    [reading] = await gateway.rows.read(version, Judging(), [row], Once.of("\0CDS Hooks", asked.decode()))
+    [reading] = map(whole, await gateway.rows.read(version, Judging(), [row], Once.of("\0CDS Hooks", asked.decode())))
     note(request.scope, [reading["id"]])
 
     def cards() -> Cards:

@@ -19,8 +19,8 @@ from overread_gateway.fhir.charts import Chart
 from overread_gateway.fhir.mappings import AGE_UNITS, sources_for
 from overread_gateway.fhir.units import Inconvertible, as_ucum, convert
 from overread_gateway.models.inputs import inputs_of
+from overread_gateway.readings.batches import Entry
 from overread_gateway.readings.refusals import Refused
-from overread_gateway.readings.rows import Entry
 
 PATIENT, ORIGIN = "fhir_patient", "fhir: "  # a case's attributes: its reference, and before each column's name
 

@@ -23,9 +23,9 @@ from overread_gateway.models.queries import Version
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files
+from overread_gateway.readings.batches import Entry
 from overread_gateway.readings.repeats import asked_once
 from overread_gateway.readings.routes import ASK, VIEW, answer_with
-from overread_gateway.readings.rows import Entry
 from overread_runtime.roles import Action
 
 router = APIRouter(tags=["fhir"])

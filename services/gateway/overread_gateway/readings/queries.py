@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, select
 
 from overread import results
@@ -12,22 +13,23 @@ from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.schema import cases, created, models, readings
 
 Json = dict[str, Any]
+Reading = Json | tuple[Json, bytes]  # whole, or fresh from classify: its envelope, and its finding as JSON
 
 READINGS = select(
     readings, cases.c.source, cases.c.patient, cases.c.order, cases.c.attributes, models.c.name, models.c.version
 ).select_from(readings.join(cases).join(models))
 _BY_ID = READINGS.where(readings.c.id == bindparam("id"))
-_BLANK = results.Reading(source="", status="queued").model_dump()
+_NO_FINDING = results.Reading(source="", status="queued").model_dump(exclude={"source", "status", "notice", "problem"})
 
 
-def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> Json:
+def envelope(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> Json:
+    """All of a reading but its finding."""
     return {
         "id": reading["id"],
         "model": model,
-        **_BLANK,
-        **(reading["finding"] or {}),
         "source": case["source"],
         "status": reading["status"],
+        "notice": results.NOTICE,
         "problem": reading["problem"],
         "case": reading["case_id"],
         "revision": reading.get("revision", 0),
@@ -40,14 +42,35 @@ def as_json(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) -> 
     }
 
 
-def receipt(reading: Json) -> Json:
+def whole(reading: Reading) -> Json:
+    return _joined(reading[0], from_json(reading[1] or b"{}")) if isinstance(reading, tuple) else reading
+
+
+def as_text(reading: Reading) -> bytes:
+    """A fresh finding is passed on as classify wrote it."""
+    if isinstance(reading, tuple) and reading[1]:
+        return b"%b,%b" % (reading[1][:-1], to_json(reading[0])[1:])
+    return to_json(whole(reading))
+
+
+def head(reading: Reading) -> Json:
+    """At least the envelope."""
+    return reading[0] if isinstance(reading, tuple) else reading
+
+
+def receipt(reading: Reading) -> Json:
     """The reading without its finding, for a key that may ask but not see."""
-    kept = {name: reading[name] for name in ("source", "status", "problem")}
-    return {**reading, **_BLANK, **kept, "state": None, "review": None}
+    return {**head(reading), **_NO_FINDING, "state": None, "review": None}
+
+
+def _joined(around: Json, finding: Json) -> Json:
+    return {**_NO_FINDING, **finding, **around}
 
 
 def present_readings(rows: Sequence[AnyRow]) -> list[Json]:
-    return [as_json(row._mapping, row._mapping, f"{row.name}@{row.version}") for row in rows]
+    return [
+        _joined(envelope(row._mapping, row._mapping, f"{row.name}@{row.version}"), row.finding or {}) for row in rows
+    ]
 
 
 def find_reading(record: Record, reading_id: str) -> Json:

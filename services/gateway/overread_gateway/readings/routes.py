@@ -25,10 +25,10 @@ from overread_gateway.models.queries import Version, find_version
 from overread_gateway.paths import Id, ModelName
 from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files, measured
+from overread_gateway.readings.batches import columns_of
 from overread_gateway.readings.evidence import find_evidence
-from overread_gateway.readings.queries import Json, receipt
+from overread_gateway.readings.queries import Json, Reading, as_text, head, receipt, whole
 from overread_gateway.readings.repeats import HEADER, IdempotencyKey, Once, asked_once, unless_repeated
-from overread_gateway.readings.rows import columns_of
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.roles import Action
@@ -62,7 +62,7 @@ async def read_case(
 ) -> Response:
     """Read one case: its files, a row as JSON, or a table that has one row."""
     if not bodies.is_form(request):
-        return await read_row(name, gateway, request, judging, prefer)
+        return await read_row(name, gateway, request, await request.body(), judging, prefer)
     version, model = await run_in_threadpool(_find, gateway, name, request, judging)
     async with bodies.form_body(request, s.About) as (about, uploads):
         case, once = bodies.as_case(about, bodies.name_of(uploads[0])), await _once(request, about, uploads)
@@ -81,9 +81,10 @@ async def read_case(
     return answer_with(request, done, prefer)
 
 
-async def read_row(name: str, gateway: Context, request: Request, judging: Judging, prefer: str) -> Response:
-    case = bodies.as_case(await bodies.json_body(request, s.Row), "")
-    once = asked_once(request, await request.body())
+async def read_row(
+    name: str, gateway: Context, request: Request, body: bytes, judging: Judging, prefer: str
+) -> Response:
+    case, once = bodies.as_case(bodies.parsed(s.Row, body), ""), asked_once(request, body)
     call = caller_of(request).did(read_case.__name__, "changed", (), 202 if wait_s(prefer) is None else 200)
     done = await gateway.rows.read_one(name, judging, case, once, call)
     written(request.scope)
@@ -120,7 +121,7 @@ async def read_batch(
         tables = [await bodies.in_memory(upload) for upload in uploads]
     streamed = LINES in request.headers.get("accept", "")
 
-    async def pieces() -> AsyncIterator[list[Json]]:
+    async def pieces() -> AsyncIterator[list[Reading]]:
         count = 0
         while tables:
             file_name = tables[0].name
@@ -222,28 +223,31 @@ async def _queued(
     return await files.finished(gateway, ids, wait_s(prefer) or 0)
 
 
-def _as_seen(request: Request, done: list[Json]) -> list[Json]:
-    note(request.scope, (reading["id"] for reading in done))
-    return screened(request, done) if may(request, Action.VIEW_READINGS) else [receipt(reading) for reading in done]
+def _as_seen(request: Request, done: Sequence[Reading]) -> list[bytes]:
+    note(request.scope, [head(reading)["id"] for reading in done])
+    if not may(request, Action.VIEW_READINGS):
+        done = list(map(receipt, done))
+    elif caller_of(request).is_limited:
+        done = screened(request, list(map(whole, done)))
+    return list(map(as_text, done))
 
 
-def answer_with(request: Request, done: list[Json], prefer: str, batch: bool = False) -> Response:
-    answered = wait_s(prefer) is not None and not any(reading["status"] in ACTIVE for reading in done)
-    done = _as_seen(request, done)
-    headers = {} if batch else {"Location": f"/v1/readings/{done[0]['id']}"}
-    return Response(
-        to_json({"items": done} if batch else done[0]), 200 if answered else 202, headers, "application/json"
-    )
+def answer_with(request: Request, done: Sequence[Reading], prefer: str, batch: bool = False) -> Response:
+    answered = wait_s(prefer) is not None and not any(head(reading)["status"] in ACTIVE for reading in done)
+    texts = _as_seen(request, done)
+    body = b'{"items":[%b]}' % b",".join(texts) if batch else texts[0]
+    headers = {} if batch else {"Location": f"/v1/readings/{head(done[0])['id']}"}
+    return Response(body, 200 if answered else 202, headers, "application/json")
 
 
-async def _stream(request: Request, pieces: AsyncIterator[list[Json]]) -> Response:
+async def _stream(request: Request, pieces: AsyncIterator[list[Reading]]) -> Response:
     """An error before the first piece is a problem like any other. A later one breaks the connection off."""
     first = await anext(pieces)
 
     async def lines() -> AsyncIterator[bytes]:
         some = first
         while some:
-            yield b"".join([to_json(reading) + b"\n" for reading in _as_seen(request, some)])
+            yield b"\n".join([*_as_seen(request, some), b""])
             some = await anext(pieces, [])
 
     return StreamingResponse(lines(), media_type=LINES)

@@ -9,6 +9,7 @@ from fastapi.routing import iter_route_contexts
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from overread.plan import Judging
+from overread_gateway import problems
 from overread_gateway.readings.routes import read_case, read_row
 from overread_runtime.roles import Action
 
@@ -32,14 +33,12 @@ class Shortcut:
         try:
             scope["caller"].need(Action.REQUEST_READINGS)
             scope["caller"].need_model(path[1])
-            response = await read_row(
-                path[1], gateway, request, _AS_THE_MODEL_JUDGES, request.headers.get("prefer", "")
-            )
-        except Exception as error:
-            handlers: Any = self._whole.exception_handlers
-            if (kind := next(each for each in type(error).__mro__ if each in handlers)) is Exception:
-                raise
-            response = await handlers[kind](request, error)
+            first = await receive()  # nearly always all, and much quicker to get than Starlette's stream
+            body = first.get("body", b"") + (await request.body() if first.get("more_body") else b"")
+            prefer = request.headers.get("prefer", "")
+            response = await read_row(path[1], gateway, request, body, _AS_THE_MODEL_JUDGES, prefer)
+        except problems.KNOWN as error:
+            response = await problems.answer(request, error)
         return await response(scope, receive, send)
 
     @cached_property
