@@ -2,14 +2,16 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from overread.objects import Object
 
 NOTICE = "For research use only. Not for use in diagnostic procedures."
 
 Status = Literal["queued", "running", "done", "rejected", "failed"]
 
 
-class Problem(BaseModel):
+class Problem(Object):
     """What is wrong and what to do (RFC 9457)."""
 
     type: str = Field(examples=["urn:overread:problem:no-face"])
@@ -23,7 +25,7 @@ class Problem(BaseModel):
         return cls(type=f"urn:overread:problem:{code}", title=title, status=status, detail=detail)
 
 
-class Estimate(BaseModel):
+class Estimate(Object):
     """A figure with its 95% interval. Null where it is undefined."""
 
     value: float | None = None
@@ -37,7 +39,7 @@ class Difference(Estimate):
     p: float | None = Field(None, description="Two-sided, from a paired test.")
 
 
-class Rates(BaseModel):
+class Rates(Object):
     """One class against the rest."""
 
     sensitivity: Estimate = Estimate()
@@ -63,7 +65,7 @@ class Cut(Rates):
     auc: Estimate = Estimate()
 
 
-class Figures(BaseModel):
+class Figures(Object):
     """How well probabilities matched the truth, on cases that their model had not seen."""
 
     held_out: int = Field(description="The number of cases that the figures rest on.")
@@ -82,7 +84,7 @@ class Figures(BaseModel):
     or_worse: dict[str, Cut] = Field({}, description="For ordered classes, by each grade but the lowest.")
 
 
-class Comparison(BaseModel):
+class Comparison(Object):
     """A baseline, another model or a clinician, beside the model on the same cases."""
 
     name: str = Field(examples=["age alone"])
@@ -112,14 +114,14 @@ class Evaluation(Figures):
     notice: str = NOTICE
 
 
-class LeftOut(BaseModel):
+class LeftOut(Object):
     """How many inputs a model was not trained on."""
 
     unlabelled: int = Field(0, ge=0)
     rejected: int = Field(0, ge=0)
 
 
-class Summary(BaseModel):
+class Summary(Object):
     """What a model is and how good it is."""
 
     modality: str = Field(examples=["table"])
@@ -142,12 +144,12 @@ class Summary(BaseModel):
     notice: str = NOTICE
 
 
-class Candidate(BaseModel):
+class Candidate(Object):
     label: str = Field(examples=["malignant"])
     probability: float = Field(examples=[0.93])
 
 
-class Neighbour(BaseModel):
+class Neighbour(Object):
     """A confirmed case that resembles the one read."""
 
     case: str | None = Field(None, description="Its id in the record.")
@@ -156,14 +158,14 @@ class Neighbour(BaseModel):
     similarity: float
 
 
-class Standing(BaseModel):
+class Standing(Object):
     """Where the case lies: the shares of held-out cases that got a lower probability for its first candidate."""
 
     among_that_class: float | None
     among_other_classes: float | None
 
 
-class OperatingPoint(BaseModel):
+class OperatingPoint(Object):
     """Whether the case is flagged, at the cut that reached the target sensitivity on held-out cases."""
 
     label: str
@@ -172,14 +174,14 @@ class OperatingPoint(BaseModel):
     specificity: float
 
 
-class Subgroup(BaseModel):
+class Subgroup(Object):
     """The expert of a mixture that the gate trusts most for this case, counted from 1."""
 
     number: int
     probability: float
 
 
-class Reading(BaseModel):
+class Reading(Object):
     """What a model says of one case."""
 
     source: str = Field(examples=["a.jpg"])
@@ -190,7 +192,7 @@ class Reading(BaseModel):
     unknown: bool = Field(False, description="The case is unlike everything that the model has seen.")
     reason: str | None = Field(None, description="Why it is unknown.")
     similarity: float | None = Field(None, description="To the nearest confirmed case, from 0 to 1.")
-    neighbours: list[Neighbour] = []
+    neighbours: list[Neighbour] = Field([], description="The nearest confirmed cases, nearest first.")
     contributions: dict[str, float] = Field(
         {}, description="What each variable adds to the first candidate's log odds, against a typical value."
     )
@@ -203,14 +205,14 @@ class Reading(BaseModel):
     problem: Problem | None = None
 
 
-class Variable(BaseModel):
+class Variable(Object):
     name: str
     value: float | str | None
     contribution: float
     percentile: float | None = Field(description="The share of the cohort with a lower value.")
 
 
-class Weighed(BaseModel):
+class Weighed(Object):
     """One of a case's objects, such as a nucleus, and where it is in pixels."""
 
     picture: int = Field(description="Which of the case's pictures shows it, counted from 1.")
@@ -220,7 +222,7 @@ class Weighed(BaseModel):
     contribution: float = Field(description="How far the candidate's log odds fall without it.")
 
 
-class Settled(BaseModel):
+class Settled(Object):
     """What became of an outline or a click. Points are (x, y), as in its GeoJSON."""
 
     file: str
@@ -229,7 +231,7 @@ class Settled(BaseModel):
     steps: list[list[tuple[float, float]]] = Field(description="The snake on its way there, with fewer points.")
 
 
-class Evidence(BaseModel):
+class Evidence(Object):
     """Why a model put its first candidate first."""
 
     label: str

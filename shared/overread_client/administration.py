@@ -4,8 +4,9 @@ import time
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AwareDatetime, Field, StringConstraints, model_validator
 
+from overread.objects import Object
 from overread_client.schemas import Id, Name, Request
 
 Role = Literal["admin", "trainer", "clinician", "integration", "kiosk"]
@@ -27,7 +28,7 @@ class Token(Request):
     token: Secret = Field(description="From a one-time link.")
 
 
-class Invited(BaseModel):
+class Invited(Object):
     """Whom a one-time link is for. Both are null if it makes the first admin."""
 
     username: str | None = None
@@ -48,7 +49,7 @@ class NewPassword(Request):
 Names = Annotated[list[Name], Field(max_length=1000)]
 
 
-class Reach(BaseModel):
+class Reach(Object):
     """With both null, the role holds for all cohorts and models. Otherwise it holds only for those named."""
 
     cohorts: Names | None = None
@@ -66,7 +67,7 @@ class Grant(Request, Reach):
         return {"role": given} if isinstance(given, str) else given
 
 
-class SignInMethods(BaseModel):
+class SignInMethods(Object):
     single_sign_on: bool = Field(description="Whether a browser can sign in at `/auth/oidc/start`.")
 
 
@@ -107,7 +108,7 @@ class Person(Reach):
     created: datetime
 
 
-class Invitation(BaseModel):
+class Invitation(Object):
     person: Person
     path: str = Field(description="After the gateway's address, the link at which they choose a password, once.")
     expires: datetime
@@ -130,7 +131,7 @@ class Key(Reach):
     key: str | None = Field(None, description="Only when it has just been made.")
 
 
-class _Waiting(BaseModel):
+class _Waiting(Object):
     oldest: datetime | None = Field(description="When the one that has waited longest was asked for.")
 
     @property
@@ -162,7 +163,7 @@ class Backlog(_Waiting):
     failed: int = Field(description="Given up in the last day.")
 
 
-class Worker(BaseModel):
+class Worker(Object):
     name: str = Field(description="Its host and process.")
     stage: str
     lanes: list[str]
@@ -170,11 +171,11 @@ class Worker(BaseModel):
     seen: datetime
 
 
-class System(BaseModel):
+class System(Object):
     version: str
     services: dict[str, bool] = Field(description="Whether each answers.")
     queues: list[Queue]
     workers: list[Worker]
-    deliveries: list[Backlog] = []
+    deliveries: list[Backlog] = Field([], description="What waits for each destination.")
     problems: list[str] = Field([], description="Why some work cannot be done.")
     warnings: list[str] = Field([], description="What needs a look, although work goes on.")

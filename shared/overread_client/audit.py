@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
+from pydantic import AwareDatetime, Field, StringConstraints
 
+from overread.objects import Object
 from overread_client.schemas import Id, Page
 
 Outcome = Literal["read", "changed", "refused", "failed"]
@@ -12,7 +13,7 @@ CHECKPOINT_PATTERN = r"^[0-9]{1,18}:[0-9a-f]{64}$"
 Checkpoint = Annotated[str, StringConstraints(pattern=CHECKPOINT_PATTERN)]
 
 
-class AuditEntry(BaseModel):
+class AuditEntry(Object):
     number: int
     time: datetime
     key: Id | None = Field(description="Null for a stranger, a command on the record, or Overread itself.")
@@ -29,7 +30,7 @@ class AuditPage(Page[AuditEntry]):
     names: dict[str, str] = Field({}, description="If asked for: what its keys, people, models and cohorts are called.")
 
 
-class AuditSearch(BaseModel):
+class AuditSearch(Object):
     """An entry must match all that is given."""
 
     who: str | None = Field(None, max_length=200, description="A key's or a person's id, a key's name, or a username.")
@@ -47,7 +48,7 @@ class AuditSearch(BaseModel):
     names: bool = False
 
 
-class Verification(BaseModel):
+class Verification(Object):
     intact: bool
     entries: int = Field(description="How many were sound, up to the first fault.")
     checkpoint: str = Field(description="The last sound entry's number and hash. Keep it elsewhere, and give it later.")

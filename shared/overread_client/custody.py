@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
+from overread.objects import Object
 from overread_client.schemas import Id, Request, Text
 
 Days = Annotated[float, Field(gt=0, le=365_000, strict=True, allow_inf_nan=False)]
@@ -23,19 +24,19 @@ class Erasing(Request):
         return self
 
 
-class Withdrawal(BaseModel):
+class Withdrawal(Object):
     model: str = Field(examples=["breast@1"])
     live: bool
     retrain: bool
     job: Id | None = Field(None, description="The one that trains it again.")
 
 
-class Losses(BaseModel):
+class Losses(Object):
     counts: dict[str, int] = Field(description="By kind.", examples=[{"cases": 2, "readings": 1, "artifacts": 14}])
     models: list[Withdrawal]
 
 
-class Named(BaseModel):
+class Named(Object):
     id: Id
     source: str
     patient: str | None
@@ -71,11 +72,11 @@ class Retention(Request):
     )
 
 
-class Expiring(BaseModel):
+class Expiring(Object):
     cases: int
 
 
-class Entry(BaseModel):
+class Entry(Object):
     """What a ledger says of one erasure. This is a stored format."""
 
     id: Id
@@ -84,7 +85,7 @@ class Entry(BaseModel):
     retrain: bool = True
 
 
-class Ledger(BaseModel):
+class Ledger(Object):
     installation: Id
     written: datetime
     erasures: list[Entry]

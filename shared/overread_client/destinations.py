@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
+from overread.objects import Object
 from overread_client.schemas import Id, Name, Request, Text
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class DestinationChange(Request):
     paused: bool | None = Field(None, description="Deliveries to a paused destination wait.")
 
 
-class Destination(BaseModel):
+class Destination(Object):
     id: Id
     name: str
     kind: Kind
@@ -60,7 +61,7 @@ class NewDelivery(Request):
     reading: Id
 
 
-class Delivery(BaseModel):
+class Delivery(Object):
     id: Id = Field(description="A webhook's `webhook-id`.")
     destination: str
     reading: Id
@@ -73,7 +74,7 @@ class Delivery(BaseModel):
     created: datetime
 
 
-class Retried(BaseModel):
+class Retried(Object):
     deliveries: int
 
 

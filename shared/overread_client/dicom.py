@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BaseModel, Field, IPvAnyNetwork, StringConstraints
+from pydantic import Field, IPvAnyNetwork, StringConstraints
 
+from overread.objects import Object
 from overread.results import Problem
 from overread_client.schemas import Id, Name, Request, State, Text
 
@@ -38,7 +39,7 @@ class DicomRule(Request):
     ignore_counts: bool = Field(False, description="For scanners whose instance numbers or image counts mislead.")
 
 
-class DicomSetup(BaseModel):
+class DicomSetup(Object):
     ae_title: AeTitle
     listening: str | None = Field(description="Where this gateway takes C-STORE.", examples=["127.0.0.1:11112"])
     tls: bool
@@ -47,14 +48,14 @@ class DicomSetup(BaseModel):
     rules: list[DicomRule]
 
 
-class SeriesReading(BaseModel):
+class SeriesReading(Object):
     id: Id
     model: str = Field(examples=["atrophy@1"])
     state: State
     problem: Problem | None
 
 
-class Series(BaseModel):
+class Series(Object):
     id: Id
     state: SeriesState
     reason: str | None = Field(description="Why it was not read, and what to do.")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from overread.objects import Object
 from overread_client.destinations import Models
 from overread_client.schemas import Id, Name, Reading, Request, Text
 
@@ -92,18 +93,18 @@ class Caller(NewCaller):
     created: datetime
 
 
-class Coding(BaseModel):
+class Coding(Object):
     system: Text | None = None
     code: Text | None = None
     display: Text | None = None
 
 
-class OverrideReason(BaseModel):
+class OverrideReason(Object):
     reason: Coding | None = None
     userComment: str | None = Field(None, max_length=4000)
 
 
-class Feedback(BaseModel):
+class Feedback(Object):
     """What a user did with a card."""
 
     card: str = Field(max_length=64, description="Its `uuid`: the reading's id, with hyphens.")

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
+from pydantic import Base64Bytes, Field, StringConstraints
 
 from overread.cases import Value
+from overread.objects import Object
 from overread.results import Reading
 from overread_client.schemas import TableColumns, Text
 
@@ -13,7 +14,7 @@ MAX_PATHS = 200_000
 RelativePath = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 
 
-class ColumnPreview(BaseModel):
+class ColumnPreview(Object):
     name: str
     kind: Literal["number", "category", "id", "unused"]
     note: str | None = Field(description="What is left out of it, and why.")
@@ -22,7 +23,7 @@ class ColumnPreview(BaseModel):
     classes: dict[str, int] | None = Field(description="Its values and their counts, if it could hold labels.")
 
 
-class TablePreview(BaseModel):
+class TablePreview(Object):
     name: str
     rows: int
     columns: list[ColumnPreview]
@@ -44,7 +45,7 @@ class Listing(TableColumns):
     labelled: bool = Field(True, description="False for cases to read, which need no label.")
 
 
-class PlannedCase(BaseModel):
+class PlannedCase(Object):
     source: str
     files: list[list[str]] = Field(description="For each file to send, its path, or the paths to pack as one archive.")
     label: str | None
@@ -52,7 +53,7 @@ class PlannedCase(BaseModel):
     attributes: dict[str, Value]
 
 
-class FolderPreview(BaseModel):
+class FolderPreview(Object):
     cases: list[PlannedCase]
     unlabelled: int
     rejected: list[Reading]

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel, StringConstraints
+from pydantic import ConfigDict, Field, RootModel, StringConstraints
 
 from overread import results
 from overread.cases import Value
+from overread.objects import Object
 from overread.plan import Plan
 from overread.results import Estimate, LeftOut, Problem, Status
 
@@ -26,16 +27,16 @@ Cell = (
 State = Literal["waiting", "answered", "unknown", "rejected", "failed", "confirmed", "corrected", "dismissed"]
 
 
-class Request(BaseModel):
+class Request(Object):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class Page(BaseModel, Generic[T]):
+class Page(Object, Generic[T]):
     items: list[T]
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
 
 
-class Modality(BaseModel):
+class Modality(Object):
     name: str = Field(examples=["face"])
     takes_rows: bool
     suffixes: tuple[str, ...]
@@ -52,7 +53,7 @@ class NewCohort(Request):
     options: dict[str, Any] = Field({}, description="The options with which new cases are measured.")
 
 
-class Cohort(BaseModel):
+class Cohort(Object):
     name: Name
     modality: str = Field(examples=["table"])
     options: dict[str, Any]
@@ -116,7 +117,7 @@ class TableColumns(Request):
     id_column: Text | None = Field(None, description="The column that names each row's patient.")
 
 
-class Artifact(BaseModel):
+class Artifact(Object):
     id: Id
     kind: Literal["upload", "annotation", "picture"]
     name: str = Field(examples=["crop.png"])
@@ -124,7 +125,7 @@ class Artifact(BaseModel):
     sha256: str
 
 
-class Case(BaseModel):
+class Case(Object):
     id: Id
     source: str = Field(examples=["a.jpg"])
     modality: str = Field(examples=["face"])
@@ -143,7 +144,7 @@ class Case(BaseModel):
     created: datetime
 
 
-class Cases(BaseModel):
+class Cases(Object):
     items: list[Case] = Field(description="In the order of the input.")
 
 
@@ -159,7 +160,7 @@ class Annotations(Revising):
     )
 
 
-class Revision(BaseModel):
+class Revision(Object):
     """A whole set of a case's annotations."""
 
     case: Id
@@ -176,7 +177,7 @@ class Rereading(Request):
     model: Text = Field(examples=["breast"])
 
 
-class Import(BaseModel):
+class Import(Object):
     """What became of the tables' rows. A table that cannot be read is among the rejected."""
 
     cases: list[Id]
@@ -223,7 +224,7 @@ class Live(Request):
     version: int = Field(ge=1, lt=2**31, examples=[2])
 
 
-class Input(BaseModel):
+class Input(Object):
     name: str = Field(examples=["glucose (mg/dL)"])
     title: str = Field(examples=["glucose"])
     unit: str | None = Field(examples=["mg/dL"])
@@ -234,12 +235,12 @@ class Input(BaseModel):
     reliance: float | None = Field(None, description="Its share of the model's answers.")
 
 
-class Inputs(BaseModel):
+class Inputs(Object):
     columns: list[Input] = Field(description="What a row needs. Empty for a model that reads files.")
     attributes: list[Input] = Field(description="What every case must come with.")
 
 
-class Monitoring(BaseModel):
+class Monitoring(Object):
     """How a version has done in use."""
 
     reviewed: int = Field(description="Answers that a person gave a label. Cases that it was trained on do not count.")
@@ -257,7 +258,7 @@ class Reviewing(Request):
     join: bool = Field(False, description="Add the case to its model's cohort, under this label.")
 
 
-class Review(BaseModel):
+class Review(Object):
     state: State
     label: str | None
     note: str
@@ -279,17 +280,17 @@ class Reading(results.Reading):
     created: datetime
 
 
-class Readings(BaseModel):
+class Readings(Object):
     items: list[Reading] = Field(description="In the order of the input.")
 
 
-class Progress(BaseModel):
+class Progress(Object):
     step: str = Field(examples=["measuring"])
     done: int = Field(examples=[120])
     total: int = Field(examples=[400])
 
 
-class Job(BaseModel):
+class Job(Object):
     id: Id
     task: Literal["measure", "train", "evaluate", "report", "export"]
     stage: Literal["preprocess", "features", "train"]
@@ -306,5 +307,5 @@ class Job(BaseModel):
     created: datetime
 
 
-class Retried(BaseModel):
+class Retried(Object):
     jobs: list[Id]

@@ -40,7 +40,7 @@ def test_adding_a_class_measures_only_what_is_new(stack, faces, tmp_path):
         (cohort / "p04").mkdir()
         portrait(4).save(cohort / "p04/only.png")
         [model] = stack.json("train", "face", cohort, "--name", "growing", "--live", "--set", "median=no")
-        assert [job.stage for job in list(client.jobs())[before:]] == ["features", "train"]
+        assert [job.task for job in list(client.jobs())[before:]] == ["measure", "train"]
     assert (model["version"], model["live"], model["cases"]) == (2, True, 10)
     assert not model["validation"]["per_class"]["p04"]["validated"]
 

@@ -18,8 +18,7 @@ _IDLE_EXIT_S = 300
 # What is worth another process's start: many jobs, or a few that take long.
 _JOBS_PER_WORKER, _BEHIND_S = {"preprocess-slow": 12}, 1.5
 _CHEAP_JOBS_PER_WORKER = 64
-# A worker whose predecessor has a job will soon have one too.
-_FED_BY = {"features": "preprocess"}
+_READINGS_AT_ONCE = 4
 
 
 class Services:
@@ -70,13 +69,17 @@ class Services:
         if (backlogs := self._backlogs(self._workers)) is None:
             return
         wanted, self._expected = (*self._always, *self._expected), ()
-        for queue, workers in self._workers.items():
+        for queue, workers in reversed(self._workers.items()):  # features before what feeds it
             stage, _, lane = queue.partition("-")
-            soon = queue in wanted or backlogs.get(f"{_FED_BY.get(stage)}-{lane}")
-            count = max(bool(soon), self._needed(queue, backlogs[queue]))
+            soon = queue in wanted or (stage == "features" and self._is_reading(f"preprocess-{lane}", backlogs))
+            count = max(soon, self._needed(queue, backlogs[queue]))
             for index, worker in enumerate(workers):
                 if not worker.is_running() and index < count:
                     worker.keep_running()
+
+    def _is_reading(self, queue: str, backlogs: dict[str, int]) -> bool:
+        """Work that begins with a few jobs is likely a reading, which will need features too. An import may not."""
+        return queue not in self._behind_since and 0 < backlogs[queue] <= _READINGS_AT_ONCE
 
     def _needed(self, queue: str, backlog: int) -> int:
         if not backlog:

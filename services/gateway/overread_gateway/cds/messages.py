@@ -2,12 +2,13 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from overread.objects import Object
 from overread_client.health_record import FHIR_ID, Coding, Feedback
 
 
-class Service(BaseModel):
+class Service(Object):
     hook: Literal["patient-view"]
     id: str
     title: str
@@ -15,19 +16,19 @@ class Service(BaseModel):
     prefetch: dict[str, str]
 
 
-class Services(BaseModel):
+class Services(Object):
     services: list[Service]
 
 
-class HookContext(BaseModel):
+class HookContext(Object):
     patientId: str = Field(pattern=rf"^(Patient/)?{FHIR_ID}$", examples=["1288992"])
 
 
-class FhirAuthorization(BaseModel):
+class FhirAuthorization(Object):
     access_token: str = Field(pattern=r"^[!-~]+$", max_length=16_384, repr=False)
 
 
-class Hook(BaseModel):
+class Hook(Object):
     hook: Literal["patient-view"]
     context: HookContext
     fhirServer: str | None = Field(None, max_length=1024)
@@ -39,17 +40,17 @@ class Hook(BaseModel):
         return self.context.patientId.removeprefix("Patient/")
 
 
-class CardSource(BaseModel):
+class CardSource(Object):
     label: str
 
 
-class Link(BaseModel):
+class Link(Object):
     label: str
     url: str
     type: Literal["absolute"]
 
 
-class Card(BaseModel):
+class Card(Object):
     uuid: str
     summary: str = Field(max_length=139)
     detail: str = Field(description="Markdown.")
@@ -59,9 +60,9 @@ class Card(BaseModel):
     links: list[Link] | None = None
 
 
-class Cards(BaseModel):
+class Cards(Object):
     cards: list[Card]
 
 
-class Feedbacks(BaseModel):
+class Feedbacks(Object):
     feedback: list[Feedback] = Field(max_length=1000)
