@@ -20,7 +20,7 @@ def describe_preview(preview: Preview) -> str:
     lines += [f"  and {more:,} more"] if (more := preview.counts.get("cases", 0) - len(preview.cases)) > 0 else []
     lines += withdrawals(preview, "will be")
     if preview.similar:
-        lines += ["These mention the id and would stay. Add any that are the patient's with --case:"]
+        lines += ["These mention the id or equal a case, and would stay. Add any that are the patient's with --case:"]
         lines += map(_case, preview.similar)
     return "\n".join(lines)
 

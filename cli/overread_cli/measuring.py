@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from overread.cases import Case, Value
+from overread.cases import Case, Value, as_dict
 from overread.contact_sheet import Tile, contact_sheet
 from overread.errors import Rejected
 from overread.finding import Found, without_suffix
@@ -62,7 +62,7 @@ def measure_paths(
             if isinstance(entry, Rejected):
                 yield Measurement.of_rejection(entry)
             else:
-                yield Measurement(source=entry.source, measurements=dict(entry.measurements))
+                yield Measurement(source=entry.source, measurements=as_dict(entry.measurements))
         return
     cases = [found for found in files if isinstance(found, Found)]
     stems = _stems([found.source for found in cases], paths, modality)

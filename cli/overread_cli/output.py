@@ -35,7 +35,11 @@ def warn(text: str) -> None:
 
 
 def tell(result: T, as_json: bool, in_words: Callable[[T], str]) -> None:
-    click.echo(result.model_dump_json()) if as_json else say(in_words(result))
+    if as_json:  # click.echo would take a fifth of a long table's time here
+        sys.stdout.buffer.write(result.model_dump_json().encode() + b"\n")
+        sys.stdout.buffer.flush()
+    else:
+        say(in_words(result))
 
 
 def tell_all(

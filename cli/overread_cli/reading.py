@@ -24,6 +24,7 @@ from overread_cli.stack.processes import ONE_THREAD
 from overread_client import Client
 from overread_client import schemas as s
 from overread_client.local import measure_for
+from overread_runtime.heap import settle_heap
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ def _read_files(
 def _read_tables(
     gateway: Connection, model: s.Model, version: str, tables: Sequence[Found | Rejected], judging: Judging, local: bool
 ) -> Iterator[Reading]:
+    settle_heap()
     for found in tables:
         try:
             if isinstance(found, Rejected):

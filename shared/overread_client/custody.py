@@ -47,7 +47,9 @@ class Preview(Losses):
     """What an erasure would remove."""
 
     cases: list[Named] = Field(description="The first 100.")
-    similar: list[Named] = Field(description="Up to 20 that mention the patient's id, and would stay.")
+    similar: list[Named] = Field(
+        description="Some that mention the patient's id or equal a named case, and would stay."
+    )
 
 
 class Erasure(Losses):

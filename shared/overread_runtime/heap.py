@@ -1,4 +1,4 @@
-"""Python's collector of cycles, set for a server."""
+"""Python's collector of cycles, set for a process that makes many small objects."""
 
 import gc
 

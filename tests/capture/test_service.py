@@ -159,6 +159,19 @@ def test_a_kept_photo_outlives_an_outage(clinic, line, tmp_path, monkeypatch, pa
         assert (len(list(client.readings(patient=tmp_path.name))), waiting.exists()) == (1, False)
 
 
+def test_a_kept_photo_outlives_its_sign_in(clinic, line, tmp_path, monkeypatch):
+    monkeypatch.setenv("OVERREAD_HOME", str(tmp_path))
+    outcomes, parcel = (
+        queue.Queue(),
+        Parcel(visit=tmp_path.name, model="kiosk", cohort="", label="", patient=None, attributes={}, photos=[FACE]),
+    )
+    Outbox("a", Through(line, "ended"), outcomes.put, 0).send(parcel)
+    refusal = outcomes.get(timeout=30).problem
+    assert (refusal.status, "photos wait" in refusal.detail) == (401, True)
+    Outbox("a", Through(line, clinic.keys["clinician"]), outcomes.put, 0).resume()
+    assert outcomes.get(timeout=30).reading["status"] == "done"
+
+
 def test_a_photo_is_downloaded_without_its_location(clinic):
     with clinic.client() as client:
         case = client.case(client.read("kiosk", File("a.jpg", from_a_phone(portrait(2)))).case)

@@ -122,3 +122,10 @@ def test_a_file_that_a_killed_worker_left_goes_with_the_next_erasure(embedded):
     assert set((embedded.path / "artifacts").glob("*/*")) == owned | {new, earlier_records}
     new.unlink()
     earlier_records.unlink()
+
+
+def test_a_dry_run_shows_the_copies_of_a_row_that_names_no_patient(client):
+    first = client.read("labs", {"age": 44.25, "glucose": 133.125, "smoker": "no"})
+    copy = client.read_again("labs", first.case)
+    preview = client.custody.preview(None, [first.case])
+    assert [[each.id for each in some] for some in (preview.cases, preview.similar)] == [[first.case], [copy.case]]

@@ -9,7 +9,7 @@ from overread_cli import arguments
 from overread_cli.connection import Connection
 from overread_cli.importing import Imported, Inputs, finish, import_inputs, reported
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.output import describe_evaluation, progress, say
+from overread_cli.output import describe_evaluation, progress, tell
 from overread_client.schemas import Evaluating
 
 
@@ -46,5 +46,5 @@ def test(
         job = gateway.call(lambda client: client.start_evaluation(f"{model.name}@{model.version}", asked))
         evaluation = finish(gateway, job, asked.cohort, imported, show).evaluation
     assert evaluation is not None
-    click.echo(evaluation.model_dump_json()) if as_json else say(f"{describe_evaluation(evaluation, model)}\n{NOTICE}")
+    tell(evaluation, as_json, lambda evaluation: f"{describe_evaluation(evaluation, model)}\n{NOTICE}")
     sys.exit(SOME_INPUT_FAILED if imported.rejected else 0)

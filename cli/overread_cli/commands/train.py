@@ -13,7 +13,7 @@ from overread_cli import arguments
 from overread_cli.connection import Connection
 from overread_cli.importing import Imported, Inputs, finish, import_inputs, reported
 from overread_cli.main import SOME_INPUT_FAILED
-from overread_cli.output import Show, describe_model, progress, say
+from overread_cli.output import Show, describe_model, progress, tell
 from overread_client.schemas import Model, Training
 
 
@@ -61,7 +61,7 @@ def train(
     inputs, imported = Inputs(modality, paths, label, training.id_column, labels, together), Imported()
     with reported(imported, as_json), Connection(expected=["train-slow"]) as gateway, progress() as show:
         model = train_on(gateway, training, inputs, imported, show)
-    click.echo(model.model_dump_json()) if as_json else say(f"{describe_model(model)}\n{NOTICE}")
+    tell(model, as_json, lambda model: f"{describe_model(model)}\n{NOTICE}")
     sys.exit(SOME_INPUT_FAILED if imported.rejected else 0)
 
 

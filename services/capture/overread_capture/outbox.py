@@ -24,6 +24,8 @@ from overread_runtime.stubs import capture_pb2 as pb
 
 T = TypeVar("T")
 _RETRY_S = 0.5
+_WAIT = "The photos wait for the next capture."
+_MENDABLE = (401, 403, 409)  # by signing in again, by an admin, or by a new version of a withdrawn model
 
 
 class Unanswered(OverreadError):
@@ -91,7 +93,9 @@ class Outbox:
                     with tracing.step("deliver photos", "client", visit=parcel.visit, photos=len(parcel.photos)):
                         result = self._patiently(lambda client: _post(client, parcel))
                         tracing.note(**{"reading" if isinstance(result, Reading) else "case": result.id})
-                except GatewayError:  # refused for good
+                except GatewayError as refusal:
+                    if refusal.status in _MENDABLE:
+                        raise GatewayError(Problem.of(refusal.code, f"{refusal} {_WAIT}", refusal.status)) from refusal
                     path.unlink()
                     raise
                 path.unlink()
@@ -119,7 +123,7 @@ class Outbox:
                 if isinstance(error, GatewayError) and error.status < 500 and error.status != 429:
                     raise
                 if time.monotonic() > deadline:
-                    raise Unanswered("The gateway does not answer. The photos wait for the next capture.") from error
+                    raise Unanswered(f"The gateway does not answer. {_WAIT}") from error
             time.sleep(_RETRY_S)
 
 

@@ -1,11 +1,13 @@
 """Put the gateway together."""
 
 import asyncio
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from overread.results import NOTICE
 from overread_gateway import artifacts, capture, health, jobs, modalities, pictures, problems
@@ -41,6 +43,8 @@ from overread_runtime.heap import settle_heap
 
 
 def create_app() -> FastAPI:
+    # FastAPI silences this itself while it wraps a body in a field, but objects are built later, on first use.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     context = Context()
 
     @asynccontextmanager

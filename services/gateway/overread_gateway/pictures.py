@@ -3,6 +3,7 @@
 import io
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
@@ -20,18 +21,28 @@ from overread_runtime.roles import Action
 
 _JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 _THUMBNAIL_PX = 320
+_DECODERS = CapacityLimiter(2)  # the largest picture takes 1 GB, and a page asks for many
 
 router = APIRouter(tags=["artifacts"], dependencies=[authorize(Action.VIEW_CASES)], responses=_JPEG)
 
 
 @router.get("/artifacts/{id}/picture", response_class=Response)
-def get_picture(
+async def get_picture(
     id: Id,
     gateway: Gateway,
     size: Annotated[int, Query(ge=16, le=8192, description="Of the longer side, at most.")] = 4096,
     frame: Annotated[int, Query(ge=1, description="Of a DICOM file with several.")] = 1,
 ) -> Response:
     """`X-Full-Size` gives the width and height in the pixels that measurements and annotations count."""
+    return await to_thread.run_sync(_picture, gateway, id, size, frame, limiter=_DECODERS)
+
+
+@router.get("/cases/{id}/thumbnail", response_class=Response)
+async def get_thumbnail(id: Id, gateway: Gateway) -> Response:
+    return await to_thread.run_sync(_thumbnail, gateway, id, limiter=_DECODERS)
+
+
+def _picture(gateway: Context, id: str, size: int, frame: int) -> Response:
     with gateway.record.read() as db:
         its_own = (schema.artifacts.c.id == id, schema.artifacts.c.kind.in_(["upload", "picture"]))
         if (artifact := db.execute(select(schema.artifacts).where(*its_own)).first()) is None:
@@ -39,8 +50,7 @@ def get_picture(
     return _as_jpeg(gateway, artifact, size, frame)
 
 
-@router.get("/cases/{id}/thumbnail", response_class=Response)
-def get_thumbnail(id: Id, gateway: Gateway) -> Response:
+def _thumbnail(gateway: Context, id: str) -> Response:
     with gateway.record.read() as db:
         case = find_case(db, id)
         owned = artifacts.of_case(db, id, case.revision)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from starlette.datastructures import UploadFile
 
-from overread.cases import Case, File
+from overread.cases import Case, File, as_dict
 from overread.errors import WrongCall
 from overread.gathering import gather_tables
 from overread.learned.weights import pinned
@@ -25,7 +25,10 @@ from overread_runtime import artifacts
 from overread_runtime.record import Record
 from overread_runtime.record.database import AnyRow, Conflict, NotFound, chunks
 from overread_runtime.record.schema import cases, cohorts, members, new_id, new_ids, readings
+from overread_runtime.record.statements import Statement
 from overread_runtime.record.worklist import search_keys
+
+_ADD_CASES, _ADD_MEMBERS = Statement(insert(cases)), Statement(insert(members))
 
 
 def create_cohort(record: Record, wanted: s.NewCohort) -> bool:
@@ -116,7 +119,7 @@ def _keyed(rows: Sequence[Case]) -> Iterator[tuple[str, Case]]:
     seen: Counter[bytes] = Counter()
     for case in rows:
         owner = (case.source, case.patient) if case.patient else (case.table, case.label)
-        digest = hashlib.sha256(to_json([owner, dict(case.measurements)])).digest()[:16]
+        digest = hashlib.sha256(to_json([owner, as_dict(case.measurements)])).digest()[:16]
         seen[digest] += 1
         yield f"{digest.hex()}-{seen[digest]}", case
 
@@ -134,8 +137,8 @@ def add_rows(db: Connection, cohort: AnyRow, rows: Sequence[tuple[str | None, Ca
         elif member.label != case.label:
             _relabel(db, cohort.id, member.case_id, case.label)
     if new_cases:
-        db.execute(insert(cases), new_cases)
-        db.execute(insert(members), new_members)
+        _ADD_CASES.run(db, new_cases)
+        _ADD_MEMBERS.run(db, new_members)
     return ids
 
 

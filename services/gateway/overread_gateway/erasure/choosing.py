@@ -76,6 +76,14 @@ def _with_the_same_files(db: Connection, case_ids: Collection[str]) -> set[str]:
     return {case_id for case_id, its_own in files.items() if its_own <= theirs}
 
 
+def alike(db: Connection, case_ids: Collection[str]) -> list[str]:
+    """Cases with no patient that may be copies of these. They are only shown: two patients' rows can be equal."""
+    values = cast(cases.c.measurements, Text)
+    theirs = _found(db, select(values).where(values != "{}"), cases.c.id, case_ids)
+    same = _found(db, select(cases.c.id).where(cases.c.patient.is_(None)), values, theirs)
+    return sorted((same | _with_the_same_files(db, case_ids)) - set(case_ids))[:_MOST_SIMILAR]
+
+
 def with_copies(db: Connection, case_ids: Collection[str]) -> set[str]:
     """Overread's own copies: a row and the one that its review put in a cohort, a DICOM series and its cases."""
     found = set(case_ids)

@@ -20,6 +20,8 @@ _SHOWN, _TRIES = 100, 3
 def preview(record: Record, asked: Erasing) -> Preview:
     """It is the real transaction, rolled back, so the two cannot differ."""
     chosen, entry, photos = _chosen(record, asked)
+    with record.read() as db:
+        chosen.similar += choosing.alike(db, asked.cases)
     with record.write() as db:
         shown, similar = _named(db, entry.cases[:_SHOWN]), _named(db, set(chosen.similar) - set(entry.cases))
         losses = start(db, entry, "request", {"outbox": len(photos)})

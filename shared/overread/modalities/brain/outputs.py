@@ -12,7 +12,10 @@ from overread.modalities.brain.volumes import Volume, nifti
 MAPS = ("fluid", "grey_matter", "white_matter", "normalised")
 
 _SHARPEN_BELOW_MM = 1.5
-_EDGE_MM, _MOST_AT_EDGE_MM2 = 2.0, 600  # the medulla may cross an edge, and the top 0.05% of a brain has this area
+_EDGE_MM = 2.0
+# Areas of brain that near an edge. The medulla may cross one, and the top 0.05% of a brain has the first.
+# The affine step squeezes a cut brain into the template, so only the second shows that 1.5% of a pole is missing.
+_TOUCHES_MM2, _CUT_MM2 = 600, 3200
 
 
 def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int) -> dict[str, bytes]:
@@ -30,8 +33,7 @@ def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int
         sharpen(shares, levels, corrected - resample(scan.image / field, WORK, grid))
     tissues = np.zeros(volume.grid.shape, np.uint8)
     tissues[box] = (1 + shares.argmax(axis=0)) * inside
-    if volume.is_open_ended:
-        _check_edges(volume, tissues)
+    _check_edges(volume, tissues)
     target = MNI[voxel_mm]
     if voxel_mm == WORK.voxel_mm[0]:
         maps = [resample(each, WORK, target, nearest=True) for each in modulated]
@@ -48,13 +50,17 @@ def scan_files(volume: Volume, scan: Normalised, modulated: Array, voxel_mm: int
 
 
 def _check_edges(volume: Volume, tissues: Array) -> None:
-    """`normalise` lets a little be missing, as a whole scan may be planned too tightly."""
-    for axis, voxel_mm in enumerate(volume.grid.voxel_mm):
-        depth = round(_EDGE_MM / voxel_mm)
-        widest = max(np.count_nonzero(np.take(tissues, place, axis) > 1) for place in (depth, -1 - depth))
-        if widest * volume.grid.voxel_mm.prod() / voxel_mm > _MOST_AT_EDGE_MM2:
-            cause = "the brain runs past the edge of the images, so slices seem to be missing. Send all of the series."
-            raise volume.rejection("missing-slices", cause)
+    """A little may be missing, as a whole scan may be planned too tightly. Not so if its last slices may be lost."""
+    areas_mm2 = [
+        np.count_nonzero(np.take(tissues, place, axis) > 1) * volume.grid.voxel_mm.prod() / voxel_mm
+        for axis, voxel_mm in enumerate(volume.grid.voxel_mm)
+        for place in (round(_EDGE_MM / voxel_mm), -1 - round(_EDGE_MM / voxel_mm))
+    ]
+    if volume.is_open_ended and max(areas_mm2) > _TOUCHES_MM2:
+        cause = "the brain runs past the edge of the images, so slices seem to be missing. Send all of the series."
+        raise volume.rejection("missing-slices", cause)
+    if max(areas_mm2) > _CUT_MM2:
+        raise volume.rejection("part-of-a-head", "the edge of the scan cuts the brain. Give a scan of the whole brain.")
 
 
 def _around_cranium(scan: Normalised) -> tuple[tuple[slice, ...], Grid]:

@@ -118,6 +118,7 @@ BAD = {
     "FLAIR": (lambda: head(FLAIR), "not-t1"),
     "CT": (lambda: changed(head(), lambda v: np.where(v > 60, 35, -1000)), "not-t1"),
     "cut short": (lambda: head().slicer[:, :, 22:], "part-of-a-head"),
+    "no crown": (lambda: head().slicer[:, :, :73], "part-of-a-head"),
     "half erased": (lambda: changed(head(), lambda v: v * (np.arange(88) < 55)[:, None, None]), "part-of-a-head"),
     "a slab": (lambda: head().slicer[:, :, 30:50], "part-of-a-head"),
     "a hole": (lambda: changed(head(), lambda v: np.where(_ball(), 90, v)), "failed-registration"),

@@ -38,7 +38,7 @@ function erasing(onStarted) {
     fill(found,
       some ? [h("h3", `This erases ${amounts(preview)}`), caseTable("Cases to erase", preview.cases)] : note("info", "No case has this patient id."),
       preview.models.map((each) => note("warn", fate("will be")(each))),
-      preview.similar.length > 0 && [h("h3", "These mention the id, and would stay"), caseTable("Similar cases", preview.similar, ["", add, "end"])],
+      preview.similar.length > 0 && [h("h3", "These mention the id or equal a case, and would stay"), caseTable("Similar cases", preview.similar, ["", add, "end"])],
       some && h("div.actions", action("Erase…", () => confirm(body), "primary.danger")));
   }
 
