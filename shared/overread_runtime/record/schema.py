@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import (
@@ -33,8 +34,14 @@ class Text(TypeDecorator[str]):
     impl = SqlText
     cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+    def bind_processor(self, dialect: Dialect) -> Callable[[str | None], str | None]:
+        return _storable  # `process_bind_param` would add a call for each value
+
+
+def _storable(text: str | None) -> str | None:
+    if not text or (text.isascii() and "\0" not in text):
+        return text
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
 def new_ids(count: int) -> list[str]:
