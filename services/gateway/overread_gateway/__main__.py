@@ -4,6 +4,7 @@ import socket
 import uvicorn
 
 from overread_gateway.app import create_app
+from overread_gateway.wire import Http
 from overread_runtime import tls, tracing
 from overread_runtime.kiosks import MAX_FRAME_BYTES
 from overread_runtime.settings import Settings
@@ -19,7 +20,7 @@ settings = Settings()
 https = (lambda *_: tls.Identity(settings).for_https()) if settings.tls_cert else None
 config = uvicorn.Config(
     create_app(), arguments.host, arguments.port,
-    log_config=None, access_log=False, server_header=False,
+    http=Http, log_config=None, access_log=False, server_header=False,
     timeout_keep_alive=30, timeout_graceful_shutdown=arguments.grace,
     ssl_context_factory=https, forwarded_allow_ips=settings.trusted_proxies,
     ws_max_size=MAX_FRAME_BYTES, ws_per_message_deflate=False,  # frames are compressed already

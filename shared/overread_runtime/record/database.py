@@ -47,7 +47,7 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `Record.write` begins its own transactions
     connection.executescript(
         "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
-        "PRAGMA wal_autocheckpoint=8000"  # pages. An index's last page is then copied once, not eight times
+        "PRAGMA wal_autocheckpoint=2000"  # pages. More gain nothing, and hold a commit up for longer
     )
 
 
