@@ -26,6 +26,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def halves_of_cores() -> tuple[Sequence[int], Sequence[int]]:
+    """Both are empty if there is one core, or if the system cannot keep a process on some."""
+    own = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") and cores() > 1 else []
+    return own[: len(own) // 2], own[len(own) // 2 :]
+
+
 def die_with_parent() -> None:
     """Have the kernel kill this process when its parent dies, even by SIGKILL. Only Linux can."""
     if sys.platform == "linux":
@@ -44,8 +50,10 @@ class Child:
         env: Mapping[str, str],
         nice: bool = False,
         fds: Sequence[int] = (),
+        on_cores: Sequence[int] = (),
     ) -> None:
         self.name, self._command, self._env, self._nice, self._fds = name, command, env, nice, fds
+        self._on_cores = on_cores
         self.process: subprocess.Popen[bytes] | None = None
         self._started = self._not_before = 0.0
         self._failures = 0  # of its own, in quick succession
@@ -72,6 +80,9 @@ class Child:
         def in_child() -> None:
             if self._nice:
                 os.nice(_NICENESS)
+            if self._on_cores:
+                with suppress(OSError):  # they have been taken from it since
+                    os.sched_setaffinity(0, self._on_cores)
             die_with_parent()
             if os.getppid() != parent:
                 os._exit(1)
