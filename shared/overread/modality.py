@@ -176,6 +176,10 @@ class Modality:
                 f"The options of {self.name} are {', '.join(self.options.model_fields)}."
             ) from error
 
+    def measuring_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that a block depends on."""
+        return {name: value for name, value in given.items() if any(name in block.options for block in self.blocks)}
+
     def block_keys(self, options: Options) -> dict[str, str]:
         """For each block, the key under which it is cached."""
         values = options.model_dump(mode="json")

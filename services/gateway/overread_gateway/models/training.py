@@ -9,8 +9,8 @@ from overread_client.schemas import Training
 from overread_gateway.cohorts.queries import find_cohort
 from overread_gateway.context import Context
 from overread_gateway.models.snapshots import start_on_snapshot
+from overread_gateway.readings.repeats import Once
 from overread_runtime.record.database import AnyRow, Conflict
-from overread_runtime.record.keys import digest
 from overread_runtime.record.schema import cohorts, jobs, models, new_id
 from overread_runtime.record.versions import add_name
 
@@ -19,9 +19,9 @@ _INHERITED = {"group", "columns", "label_column", "id_column", "positive", "orde
 _SETTING_FOLDS = {"by_site", "by_period", "validation", "folds", "repeats"}
 
 
-def start_training(gateway: Context, asked: Training, idempotency_key: str | None) -> str:
+def start_training(gateway: Context, asked: Training, once: Once | None) -> str:
     """The id of the job."""
-    mark = digest(idempotency_key) + digest(asked.model_dump_json()) if idempotency_key else None
+    mark = (once.key + once.digest).hex() if once else None
     with gateway.record.write() as db:
         cohort = find_cohort(db, asked.cohort or asked.name, lock=True)
         if mark and (earlier := _earlier_job(db, mark)):
@@ -59,8 +59,7 @@ def _completed(db: Connection, asked: Training, cohort: AnyRow) -> Training:
     ).first()
     if last and last.modality != cohort.modality:
         raise Conflict(f"{asked.name!r} is a {last.modality} model. Choose another name.")
-    measuring = {name for block in find_modality(cohort.modality).blocks for name in block.options}
-    of_cohort = {name: value for name, value in cohort.options.items() if name in measuring}
+    of_cohort = find_modality(cohort.modality).measuring_options(cohort.options)
     before = last.request if last and asked.cases is None else {"options": of_cohort}
     given = asked.model_fields_set
     inherited = _INHERITED - given | (set() if _SETTING_FOLDS & given else {"by_site", "by_period"})

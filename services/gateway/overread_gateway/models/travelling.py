@@ -41,7 +41,6 @@ def import_model(gateway: Context, name: str, content: bytes, live: bool) -> str
 
     summary = (model := load(weights := vetted(content))).summary
     pinned(model.modality, summary.options)  # refuses one whose vision model is not here
-    measuring = {option for block in model.modality.blocks for option in block.options}
     with gateway.record.read() as db:
         kinds = select(cohorts.c.modality).where(cohorts.c.name == name)
         its_kinds = set(db.scalars(kinds.union(select(cohorts.c.modality).join(models).where(models.c.name == name))))
@@ -51,7 +50,7 @@ def import_model(gateway: Context, name: str, content: bytes, live: bool) -> str
             f"{name!r} is for {other.pop()} cases, and the file for {summary.modality}. Choose another name."
         )
     if is_new:
-        options = {option: value for option, value in summary.options.items() if option in measuring}
+        options = model.modality.measuring_options(summary.options)
         create_cohort(gateway.record, NewCohort(name=name, modality=summary.modality, options=options))
     request = Training(
         name=name, options=summary.options, positive=summary.positive, label_column=summary.label_column,

@@ -24,7 +24,7 @@ MAX_KEY_LENGTH = 255
 HEADER = "Idempotency-Key"
 
 IdempotencyKey = Annotated[
-    str, Header(max_length=MAX_KEY_LENGTH, description="Sent again with the same request, it reads nothing twice.")
+    str, Header(max_length=MAX_KEY_LENGTH, description="Sent again with the same request, it does nothing twice.")
 ]
 
 _HASH_BYTES, _PLACE_BYTES = 16, 4
