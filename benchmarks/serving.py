@@ -4,8 +4,8 @@
     python -m venv BENTO && BENTO/bin/pip install bentoml scikit-learn
     ./run python -m benchmarks.serving --mlserver ML --bentoml BENTO [--million]
 
-Each request is one row. A peer runs in several settings, and Overread again right after each, since a shared
-machine's speed drifts.
+Each request is one row. A peer runs in several settings. In each it takes turns with Overread, since a shared
+machine's speed drifts, and the figures are the medians of those rounds.
 """
 
 import argparse
@@ -21,11 +21,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import httpx
+import numpy as np
 
 from tests import samples
 from tests.stacks import BIN, running_stack, until
 
-SECONDS, CLIENTS = 3, 32
+ROUNDS, SECONDS, CLIENTS = 5, 2, 32
 # parallel_workers, max_batch_size and max_batch_time
 MLSERVER = ((1, 0, 0), (0, 0, 0), (0, 16, 0.002), (0, 32, 0.005), (1, 32, 0.005))
 BENTOML = ((1, False), (2, False), (1, True))  # workers, and whether they batch
@@ -61,30 +62,43 @@ end
 """
 
 
-class Served(NamedTuple):
+class Target(NamedTuple):
     name: str
+    url: str
+    bodies: list
+    headers: tuple[str, ...] = ()
+
+
+class Served(NamedTuple):
     rate: float  # requests a second from many clients
     p99_ms: float
     alone_ms: float  # one client's median
 
 
-def load(name: str, folder: Path, url: str, bodies: list, *headers: str) -> Served:
+def load(target: Target, folder: Path) -> Served:
     (folder / "load.lua").write_text(LOAD)
-    (folder / "bodies").write_text("\n".join(map(json.dumps, bodies)))
+    (folder / "bodies").write_text("\n".join(map(json.dumps, target.bodies)))
 
     def run(clients: int, seconds: int) -> tuple[float, float, float]:
-        options = [f"-H{header}" for header in ("Content-Type: application/json", *headers)]
-        command = ["wrk", "-t1", f"-c{clients}", f"-d{seconds}", "-sload.lua", *options, url, "--", "bodies"]
+        options = [f"-H{header}" for header in ("Content-Type: application/json", *target.headers)]
+        command = ["wrk", "-t1", f"-c{clients}", f"-d{seconds}", "-sload.lua", *options, target.url, "--", "bodies"]
         last = subprocess.check_output(command, cwd=folder, text=True).splitlines()[-1]
         answered, microseconds, median, p99, failed = map(float, last.split())
-        assert not failed or name != "Overread"
+        assert not failed or target.name != "Overread"
         return answered / microseconds * 1e6, p99 / 1000, median / 1000
 
     os.sync()  # what others have written would slow each commit
-    run(CLIENTS, 1)
-    served = Served(name, *run(CLIENTS, SECONDS)[:2], run(1, SECONDS - 1)[2])
-    print(f"{name:44}{served.rate:12,.0f}{served.p99_ms:12.1f}{served.alone_ms:12.2f}", flush=True)
-    return served
+    return Served(*run(CLIENTS, SECONDS)[:2], run(1, 1)[2])
+
+
+def side_by_side(theirs: Target, ours: Target, folder: Path) -> Served:
+    """Print both and their ratios, and give the peer's."""
+    load(theirs, folder)  # warms it up
+    medians = np.median([[load(theirs, folder), load(ours, folder)] for _ in range(ROUNDS)], axis=0)
+    for target, (rate, p99_ms, alone_ms) in zip((theirs, ours), medians, strict=True):
+        print(f"{target.name:44}{rate:12,.0f}{p99_ms:12.1f}{alone_ms:12.2f}")
+    print(f"{'':44}{''.join(f'{ratio:11.2f}x' for ratio in medians[1] / medians[0])}", flush=True)
+    return Served(*medians[0])
 
 
 def free_port() -> int:
@@ -125,7 +139,7 @@ def mlserver(environment: Path, folder: Path, rows: list):
         (folder / "model-settings.json").write_text(json.dumps(model))
         url = f"http://127.0.0.1:{ports['http_port']}/v2/models/breast"
         with peer([environment / "bin/mlserver", "start", "."], folder, f"{url}/ready"):
-            yield load(f"MLServer, {workers} workers, batches of {size or 1}", folder, f"{url}/infer", bodies)
+            yield Target(f"MLServer, {workers} workers, batches of {size or 1}", f"{url}/infer", bodies)
 
 
 def bentoml(environment: Path, folder: Path, rows: list):
@@ -136,7 +150,7 @@ def bentoml(environment: Path, folder: Path, rows: list):
         command = [environment / "bin/bentoml", "serve", "service:Breast", "--host", "127.0.0.1", "--port", str(port)]
         with peer(command, folder, f"{url}/readyz"):
             name = f"BentoML, {workers} workers{', batching' * batchable}"
-            yield load(name, folder, f"{url}/predict", [{"rows": [row]} for row in rows])
+            yield Target(name, f"{url}/predict", [{"rows": [row]} for row in rows])
 
 
 def rows_a_second(stack, folder: Path, table, count: int) -> float:
@@ -161,13 +175,10 @@ def main(folder: Path, asked: argparse.Namespace) -> None:
         stack.run("train", "table", folder / "wdbc.csv", "--name", "breast", "--classifier", "logistic")
         headers = (f"Authorization: Bearer {stack.key('integration')}", "Prefer: wait=10")
         bodies = [{"measurements": row} for row in table.to_dict("records")]
-        url, rates = f"{stack.url}/v1/models/breast/readings", []
+        ours, rates = Target("Overread", f"{stack.url}/v1/models/breast/readings", bodies, headers), []
         for serve, environment in ((bentoml, asked.bentoml), (mlserver, asked.mlserver)):
             for theirs in serve(environment.absolute(), folder, table.values.tolist()) if environment else ():
-                ours = load("Overread", folder, url, bodies, *headers)
-                ratios = "".join(f"{a / b:11.2f}x" for a, b in zip(ours[1:], theirs[1:], strict=True))
-                print(f"{'':44}{ratios}")
-                rates.append(theirs.rate)
+                rates.append(side_by_side(theirs, ours, folder).rate)
         for count in (10**5, 10**6)[: 1 + asked.million]:
             rate = rows_a_second(stack, folder, table, count)
             print(f"{'  against the best peer':44}{rate / max(rates, default=float('nan')):11.2f}x")

@@ -14,6 +14,7 @@ from overread.cases import Case, File
 from overread.errors import Rejected, WrongCall
 from overread.finding import Found
 from overread.gathering import described, find_cases
+from overread.heap import settle_heap
 from overread.plan import Judging
 from overread.results import Evidence, Problem, Reading
 from overread.tables.names import match_names
@@ -24,7 +25,6 @@ from overread_cli.stack.processes import ONE_THREAD
 from overread_client import Client
 from overread_client import schemas as s
 from overread_client.local import measure_for
-from overread_runtime.heap import settle_heap
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from overread_runtime.outages import Outage
 from overread_runtime.record.database import Conflict
 from overread_runtime.stubs.classify_pb2 import AnswerResponse, Matrix, Refusal
 
-MESSAGE_LIMITS = [("grpc.max_receive_message_length", 2**28), ("grpc.max_send_message_length", 2**28)]
+MESSAGE_LIMITS = [("grpc.max_receive_message_length", 2**30), ("grpc.max_send_message_length", 2**30)]
 
 
 _MATRICES = [field.name for field in fields(Answers) if field.name != "reasons"]

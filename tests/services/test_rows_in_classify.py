@@ -4,9 +4,11 @@ import json
 
 import grpc
 import numpy as np
+import pandas as pd
 import pytest
 from sqlalchemy import select
 
+from overread import File
 from overread_runtime.classifying import SECRET
 from overread_runtime.packing import pack_matrix
 from overread_runtime.record import Record, site
@@ -60,3 +62,16 @@ def test_the_very_next_row_is_read_by_a_version_that_has_gone_live(trained, clie
         client.make_live("switched", version)
         asked = (trained.http("POST", "/v1/models/switched/readings", json={"measurements": ROW}) for _ in range(2))
         assert [answer.json()["model"] for answer in asked] == [f"switched@{version}"] * 2
+
+
+def test_a_wide_table_keeps_its_order_in_smaller_pieces(client):
+    table = clinic(150, seed=4).join(pd.DataFrame(np.ones((150, 4000))).add_prefix("gene "))
+    readings = list(client.read_table("labs", File("wide.csv", table.to_csv(index=False).encode())))
+    assert [each.source for each in readings] == table.id.tolist()
+    assert sorted(readings, key=lambda each: each.id) == readings
+
+
+def test_a_repeated_row_is_audited_again(trained, client):
+    first, second = (client.read("labs", ROW, idempotency_key="audited twice") for _ in range(2))
+    entries = trained.http("GET", "/v1/audit", params={"about": first.id}).json()["items"]
+    assert (second.id, [entry["action"] for entry in entries]) == (first.id, ["read_case"] * 2)

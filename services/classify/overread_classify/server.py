@@ -13,12 +13,12 @@ from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 from sqlalchemy import Connection
 
 from overread.errors import OverreadError, WrongCall
+from overread.heap import settle_heap
 from overread_classify.answering import answer
 from overread_classify.rows import RowReader
 from overread_runtime import tls, tracing
 from overread_runtime.backends import Backends
 from overread_runtime.classifying import SECRET
-from overread_runtime.heap import settle_heap
 from overread_runtime.outages import as_outage
 from overread_runtime.packing import MESSAGE_LIMITS, pack_answers, pack_refusal
 from overread_runtime.record import site

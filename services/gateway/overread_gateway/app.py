@@ -9,6 +9,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
+from overread.heap import settle_heap
 from overread.results import NOTICE
 from overread_gateway import artifacts, capture, health, jobs, modalities, pictures, problems
 from overread_gateway.accounts import routes as accounts
@@ -39,7 +40,6 @@ from overread_gateway.single_sign_on import routes as single_sign_on
 from overread_gateway.sweeper import Sweeper
 from overread_gateway.worklist import routes as worklist
 from overread_runtime import tracing
-from overread_runtime.heap import settle_heap
 
 
 def create_app() -> FastAPI:

@@ -2,7 +2,6 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
-from pydantic_core import to_json
 from sqlalchemy import bindparam, select
 from starlette.concurrency import run_in_threadpool
 
@@ -22,7 +21,7 @@ from overread_gateway.models.travelling import export_model, import_model
 from overread_gateway.paging import Paged
 from overread_gateway.paths import ModelName, Name
 from overread_gateway.prefer import Prefer, wait_s
-from overread_gateway.readings.repeats import IdempotencyKey, asked_once
+from overread_gateway.readings.repeats import IdempotencyKey, Once, asked_once
 from overread_runtime.record.schema import models, snapshots
 from overread_runtime.record.versions import set_live
 from overread_runtime.roles import Action
@@ -34,6 +33,10 @@ VIEW, TRAIN = [authorize(Action.VIEW_MODELS)], [authorize(Action.TRAIN)]
 _ITS_CASES = select(snapshots.c.case_id).where(snapshots.c.snapshot_id == bindparam("model"))
 
 
+async def _once(request: Request, idempotency_key: IdempotencyKey = "") -> Once | None:
+    return asked_once(request, await request.body())
+
+
 @router.post("/models", status_code=202, dependencies=[authorize(Action.TRAIN, minds_reach=True)])
 def train_model(
     body: s.Training,
@@ -41,14 +44,14 @@ def train_model(
     caller: Calling,
     request: Request,
     response: Response,
-    idempotency_key: IdempotencyKey = "",
+    once: Annotated[Once | None, Depends(_once)],
 ) -> s.Job:
     """Train a new version. The same `Idempotency-Key` gives the same job again."""
     note_name(request.scope, "models", body.name)
     note_name(request.scope, "cohorts", body.cohort or body.name)
     caller.need_model(body.name)
     caller.need_cohort(body.cohort or body.name)
-    job_id = start_training(gateway, body, asked_once(request, to_json(body)))
+    job_id = start_training(gateway, body, once)
     with gateway.record.read() as db:
         need(db, caller, "jobs", job_id)  # it may be an earlier one, on another cohort
     response.headers["Location"] = f"/v1/jobs/{job_id}"

@@ -16,7 +16,7 @@ from overread.tables.cells import as_text
 from overread.tables.columns import Columns, column_values
 from overread.tables.shifts import Shift
 from overread_gateway.models.queries import Version
-from overread_gateway.readings.queries import Json, Reading, envelope
+from overread_gateway.readings.queries import Fresh, Json, Reading, envelope
 from overread_gateway.readings.refusals import case_of
 from overread_gateway.readings.repeats import Once, mark
 from overread_runtime import tracing
@@ -91,7 +91,7 @@ class Batch:
         answered = zip(self._unread, self._envelopes, response.findings, response.states, strict=True)
         for (each, place), around, finding, state in answered:
             around["state"] = state
-            each.done[place] = around, finding
+            each.done[place] = Fresh(around, finding)
 
 
 def columns_of(version: Version, model: Model) -> Columns:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, select
@@ -13,7 +13,16 @@ from overread_runtime.record.database import AnyRow, NotFound
 from overread_runtime.record.schema import cases, created, models, readings
 
 Json = dict[str, Any]
-Reading = Json | tuple[Json, bytes]  # whole, or fresh from classify: its envelope, and its finding as JSON
+
+
+class Fresh(NamedTuple):
+    """A reading that classify has just committed. Its finding stays JSON, and is empty for a rejection."""
+
+    envelope: Json
+    finding: bytes
+
+
+Reading = Json | Fresh
 
 READINGS = select(
     readings, cases.c.source, cases.c.patient, cases.c.order, cases.c.attributes, models.c.name, models.c.version
@@ -43,19 +52,18 @@ def envelope(reading: Mapping[Any, Any], case: Mapping[Any, Any], model: str) ->
 
 
 def whole(reading: Reading) -> Json:
-    return _joined(reading[0], from_json(reading[1] or b"{}")) if isinstance(reading, tuple) else reading
+    return _joined(reading.envelope, from_json(reading.finding or b"{}")) if isinstance(reading, Fresh) else reading
 
 
 def as_text(reading: Reading) -> bytes:
-    """A fresh finding is passed on as classify wrote it."""
-    if isinstance(reading, tuple) and reading[1]:
-        return b"%b,%b" % (reading[1][:-1], to_json(reading[0])[1:])
+    if isinstance(reading, Fresh) and reading.finding:
+        return b"%b,%b" % (reading.finding[:-1], to_json(reading.envelope)[1:])
     return to_json(whole(reading))
 
 
 def head(reading: Reading) -> Json:
     """At least the envelope."""
-    return reading[0] if isinstance(reading, tuple) else reading
+    return reading.envelope if isinstance(reading, Fresh) else reading
 
 
 def receipt(reading: Reading) -> Json:

@@ -27,7 +27,7 @@ from overread_gateway.prefer import Prefer, wait_s
 from overread_gateway.readings import files, measured
 from overread_gateway.readings.batches import columns_of
 from overread_gateway.readings.evidence import find_evidence
-from overread_gateway.readings.queries import Json, Reading, as_text, head, receipt, whole
+from overread_gateway.readings.queries import Fresh, Json, Reading, as_text, head, receipt, whole
 from overread_gateway.readings.repeats import HEADER, IdempotencyKey, Once, asked_once, unless_repeated
 from overread_runtime.record.database import AnyRow
 from overread_runtime.record.jobs import ACTIVE
@@ -87,7 +87,8 @@ async def read_row(
     case, once = bodies.as_case(bodies.parsed(s.Row, body), ""), asked_once(request, body)
     call = caller_of(request).did(read_case.__name__, "changed", (), 202 if wait_s(prefer) is None else 200)
     done = await gateway.rows.read_one(name, judging, case, once, call)
-    written(request.scope)
+    if isinstance(done[0], Fresh):  # a repeat commits nothing, so the door writes its entry
+        written(request.scope)
     return answer_with(request, done, prefer)
 
 

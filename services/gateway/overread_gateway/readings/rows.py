@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
 from overread.cases import Case
-from overread.errors import OverreadError, WrongCall
+from overread.errors import WrongCall
 from overread.plan import Judging
 from overread.tables.shifts import Shift, find_shifts
 from overread_gateway.models.queries import Version, find_version
@@ -15,17 +15,17 @@ from overread_gateway.readings.line import Line
 from overread_gateway.readings.queries import Reading
 from overread_gateway.readings.repeats import Once
 from overread_runtime import tracing
-from overread_runtime.outages import Outage
+from overread_runtime.outages import as_outage
 from overread_runtime.record import Record, audit
 from overread_runtime.record.database import Conflict
 from overread_runtime.record.schema import new_ids
 from overread_runtime.shelf import Shelf
 
-_PIECE = 500  # rows of a long table that others may have to wait for
+_PIECE_ROWS, _PIECE_CELLS = 500, 250_000  # of a long table, which others may have to wait for
 _AT_ONCE = 2  # batches
 # A batch costs about as much as ten rows, so a few are never split, and a small batch waits for a larger one to end.
 _FEW, _NEARLY = 4, 0.75
-_TOGETHER, _ATTEMPTS = 2, 4  # the later attempts are of each request alone
+_ATTEMPTS = 4
 
 
 class RowBatcher:
@@ -58,9 +58,11 @@ class RowBatcher:
 
         asked = Asked(version.label, judging, await asyncio.to_thread(shifted) if len(entries) > 1 else ())
         sent: deque[asyncio.Future[list[Reading]]] = deque()
+        width = max((len(each.measurements) for each in entries[:_PIECE_ROWS] if isinstance(each, Case)), default=0)
+        size = min(_PIECE_ROWS, 1 + _PIECE_CELLS // (width + 1))
         try:
-            for start in range(0, len(entries), _PIECE):
-                sent.append(self._ask(asked, entries[start : start + _PIECE], start, once and once.after(start)))
+            for start in range(0, len(entries), size):
+                sent.append(self._ask(asked, entries[start : start + size], start, once and once.after(start)))
                 if len(sent) > _AT_ONCE:
                     yield await sent.popleft()
             while sent:
@@ -109,6 +111,7 @@ class RowBatcher:
                 each.answer.set_result([each.done[place] for place in range(len(each.entries))])
 
     async def _try(self, asked: Asked, waiting: list[Waiting], attempt: int = 1) -> None:
+        """A guess may be wrong, a repeat may come first, and one request's fault must not fail the others."""
         guess = None
         try:
             guess = self._guessed(asked, waiting) if attempt == 1 else None
@@ -116,9 +119,9 @@ class RowBatcher:
             if batch.request.rows:
                 batch.finish(await self._line.exchange(batch.kind, batch.request))
         except Exception as error:
-            guessed_wrong = guess and isinstance(error, OverreadError) and not isinstance(error, Outage)
-            if guessed_wrong or (isinstance(error, Conflict) and attempt < _ATTEMPTS):  # as when a repeat came first
-                for some in [waiting] if attempt < _TOGETHER else [[each] for each in waiting]:
+            may_pass = guess or len(waiting) > 1 or isinstance(error, Conflict)
+            if may_pass and attempt < _ATTEMPTS and not as_outage(error):
+                for some in [waiting] if guess else [[each] for each in waiting]:
                     await self._try(asked, some, attempt + 1)
             else:
                 for each in waiting:
