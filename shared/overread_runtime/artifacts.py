@@ -3,6 +3,7 @@
 import hashlib
 import io
 import secrets
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,7 +56,8 @@ def put(store: Store, kind: str, name: str, content: bytes | BinaryIO, cache_key
     digest = hashlib.sha256()
     while chunk := file.read(CHUNK_BYTES):
         digest.update(chunk)
-    stored = Stored(kind, name, cache_key, secrets.token_hex(16), file.tell(), digest.hexdigest())
+    location = f"{int(time.time()) % 256:02x}{secrets.token_hex(15)}"  # a second's files share a folder, and its flush
+    stored = Stored(kind, name, cache_key, location, file.tell(), digest.hexdigest())
     file.seek(0)
     store.put(stored.location, file, stored.size)
     return stored

@@ -94,7 +94,9 @@ class FolderStore:
         finally:
             del self._batch.paths
         with _removed_on_error(paths):
-            list(self._syncing.map(_sync_with_its_name, paths))
+            list(self._syncing.map(_sync, paths))
+            for folder in {path.parent for path in paths}:
+                sync_folder(folder)
 
     def stream(self, location: str) -> Iterator[bytes]:
         self._require_root()
@@ -136,10 +138,9 @@ def _removed_on_error(paths: Iterable[Path]) -> Iterator[None]:
         raise Outage(f"The artifact store cannot be written ({error.strerror}).") from error
 
 
-def _sync_with_its_name(path: Path) -> None:
+def _sync(path: Path) -> None:
     with suppress(FileNotFoundError), path.open("rb", buffering=0) as file:  # unless it was discarded again
         os.fsync(file.fileno())
-    sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:
