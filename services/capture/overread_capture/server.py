@@ -16,14 +16,20 @@ from overread_capture.access import Caller, Unauthorized
 from overread_runtime import tls, tracing
 from overread_runtime.kiosks import SERVER_OPTIONS
 from overread_runtime.record import Record
-from overread_runtime.record.schema import cohorts, models
+from overread_runtime.record.schema import cohorts, jobs, models
 from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
 from overread_runtime.stubs.capture_pb2_grpc import CaptureServicer, add_CaptureServicer_to_server
 
 MOST_STREAMS = 64
 _LOOK_S = 1.0
-_FACE_MODEL = select(models.c.id).join(cohorts).where(cohorts.c.modality == "face", models.c.version > 0).limit(1)
+_IN_TRAINING = select(jobs.c.model_id).where(jobs.c.status.in_(("queued", "running")))
+_FACE_MODEL = (
+    select(models.c.id)
+    .join(cohorts)
+    .where(cohorts.c.modality == "face", (models.c.version > 0) | models.c.id.in_(_IN_TRAINING))
+    .limit(1)
+)
 
 
 class Capture(CaptureServicer):
@@ -53,7 +59,7 @@ def _warmed_up() -> Callable[[Caller, Iterator[pb.Request], grpc.ServicerContext
 
 
 def _has_faces(record: Record) -> bool:
-    """Whether there is a model of them. Until then, the cores are better spent on the first import."""
+    """Whether a model of them exists or is being fitted. Until then, the cores are better spent on the first import."""
     with suppress(SQLAlchemyError), record.read() as db:
         return db.scalar(_FACE_MODEL) is not None
     return False
