@@ -172,6 +172,19 @@ def test_a_kept_photo_outlives_its_sign_in(clinic, line, tmp_path, monkeypatch):
     assert outcomes.get(timeout=30).reading["status"] == "done"
 
 
+def test_a_stream_delivers_what_an_earlier_one_left_but_hears_only_of_its_own_visit(clinic, line, monkeypatch):
+    monkeypatch.setenv("OVERREAD_HOME", str(clinic.path))
+    monkeypatch.setitem(clinic.keys, "shared", clinic.key("clinician"))
+    outcomes, key_id = queue.Queue(), clinic.json("keys", "list")[-1]["id"]
+    left = Parcel(visit="left", model="kiosk", cohort="", label="", patient="P-earlier", attributes={}, photos=[FACE])
+    Outbox(key_id, Through(line, "ended"), outcomes.put, 0).send(left)
+    assert outcomes.get(timeout=30).problem.status == 401
+    said = watch(clinic, "shared", begin(model="kiosk", patient="P-next"), *frames(FACE))
+    assert [each["reading"]["patient"] for each in said["delivered"]] == ["P-next"]
+    with clinic.client() as client:
+        assert len(list(client.readings(patient="P-earlier"))) == 1
+
+
 def test_a_photo_is_downloaded_without_its_location(clinic):
     with clinic.client() as client:
         case = client.case(client.read("kiosk", File("a.jpg", from_a_phone(portrait(2)))).case)

@@ -14,6 +14,7 @@ from overread_capture.booth import Booth, Responses
 from overread_capture.frames import Frame
 from overread_capture.inbox import Inbox
 from overread_capture.outbox import Outbox, as_message
+from overread_capture.parcels import Parcel
 from overread_capture.visits import GONE_S
 from overread_runtime.stubs import capture_pb2 as pb
 
@@ -24,15 +25,20 @@ log = logging.getLogger(__name__)
 
 
 def converse(caller: Caller, requests: Iterator[pb.Request], context: grpc.ServicerContext) -> Responses:
-    inbox = Inbox(requests)
+    inbox, own_visits = Inbox(requests), set[str]()
+
+    def send(parcel: Parcel) -> None:
+        own_visits.add(parcel.visit)
+        outbox.send(parcel)
 
     def delivered(outcome: pb.Delivered) -> None:
         if outcome.HasField("problem"):
             log.warning("The photos of visit %s were not delivered: %s", outcome.visit, outcome.problem.type)
-        inbox.put(pb.Response(delivered=outcome))
+        if outcome.visit in own_visits:  # what an earlier stream left is another patient's
+            inbox.put(pb.Response(delivered=outcome))
 
     outbox = Outbox(caller.id, caller, delivered, _PATIENCE_S)
-    booth, heard = Booth(outbox.send), time.monotonic()
+    booth, heard = Booth(send), time.monotonic()
     try:
         outbox.resume()
         while inbox.is_open:

@@ -9,8 +9,7 @@ const FRAME_MS = 100;
 export function visit({ video, patient, model, signal, onAnswer, onKept }) {
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/v1/capture`, ["overread.capture.v1", `csrf.${connection.csrf}`]);
   const say = (message) => socket.readyState === WebSocket.OPEN && socket.send(message instanceof Blob ? message : JSON.stringify(message));
-  let [watching, ownVisit] = [true, null];
-  const deliveries = new Map(); // by visit: an earlier patient's photo may have had to wait until now
+  let watching = true;
   const sendFrame = async () => {
     const frame = watching && (await frameOf(video));
     if (frame && watching) say(frame);
@@ -28,14 +27,12 @@ export function visit({ video, patient, model, signal, onAnswer, onKept }) {
     socket.onclose = ({ reason }) => reject(new Error(reason || "The connection was lost."));
     socket.onmessage = ({ data }) => {
       const { answer, kept, ended, delivered, problem } = JSON.parse(data);
-      if (delivered) deliveries.set(delivered.visit, delivered);
-      const outcome = deliveries.get((ownVisit ??= kept?.visit));
-      const fault = problem ?? outcome?.problem ?? outcome?.reading?.problem;
+      const fault = problem ?? delivered?.problem ?? delivered?.reading?.problem;
       if (fault) return reject(new Error(fault.detail));
       if (kept || ended) watching = false;
       if (kept) onKept();
       if (ended && !ended.photos) reject(new Error(ended.reason === "ANOTHER_PERSON" ? "Someone else stepped in front of the camera." : "The patient left before a photo was taken."));
-      if (outcome) resolve();
+      if (delivered) resolve();
       if (answer && watching) {
         onAnswer(answer);
         setTimeout(sendFrame, FRAME_MS); // one at a time, so that advice is never stale
