@@ -120,7 +120,7 @@ def sides(data: Path) -> dict[str, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=lambda root: Path(root, "vessels"))
     parser.add_argument("--left-out", type=Path, help="score these networks, and nothing else")
     args = parser.parse_args()
     for name in SETS:

@@ -37,7 +37,7 @@ def measure(photos: list[Path], folder: Path) -> tuple[list[dict], float, float]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=lambda root: Path(root, "vessels"))
     parser.add_argument("pvbm_python")
     args = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -77,7 +77,7 @@ spec:
         - name: main
           command: [python, -P, -m, overread_preprocess, --lane, slow]
           resources:
-            requests: {cpu: "1", memory: 768Mi}
+            requests: {cpu: "1", memory: 832Mi}
             limits: {memory: 4Gi}
 ---
 apiVersion: apps/v1
