@@ -66,10 +66,12 @@ def watched(work: Work, processes: Callable, is_imported: Callable[[], bool] = l
     return {"seconds": seconds, "megabytes": max(peak), "cores": (of_commands_s() - before) / seconds}, imported
 
 
-def is_imported(client: Client, name: str, cases: int) -> bool:
+def is_imported(client: Client, name: str, load: Workload) -> bool:
+    if load.is_table:  # its training is asked for next. Counting the rows again and again would halve their rate
+        return any(job.cohort == name for job in client.jobs())
     with suppress(GatewayError):  # until the cohort exists
         cohort = client.cohort(name)
-        return cohort.cases + cohort.rejected == cases and not cohort.measuring
+        return cohort.cases + cohort.rejected == load.cases and not cohort.measuring
     return False
 
 
@@ -92,7 +94,7 @@ def through(name: str, interface: Interface, load: Workload, works: list[str]) -
             yield "measure", watched(interface.measure(load), partial(interface.processes, "measure"))[0]
         if "train" in works or ("measure" in works and not measures):
             cohort = f"{name} {load.cases}"
-            importing = (lambda: False) if name == "library" else partial(is_imported, client, cohort, load.cases)
+            importing = (lambda: False) if name == "library" else partial(is_imported, client, cohort, load)
             whole, imported = watched(interface.train(load, cohort), partial(interface.processes, "train"), importing)
             yield "train", whole
             if imported:
