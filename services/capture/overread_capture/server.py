@@ -16,6 +16,7 @@ from overread_capture.access import Caller, Unauthorized
 from overread_runtime import tls, tracing
 from overread_runtime.kiosks import SERVER_OPTIONS
 from overread_runtime.record import Record
+from overread_runtime.record.jobs import ACTIVE
 from overread_runtime.record.schema import cohorts, jobs, models
 from overread_runtime.settings import Settings
 from overread_runtime.stubs import capture_pb2 as pb
@@ -23,7 +24,7 @@ from overread_runtime.stubs.capture_pb2_grpc import CaptureServicer, add_Capture
 
 MOST_STREAMS = 64
 _LOOK_S = 1.0
-_IN_TRAINING = select(jobs.c.model_id).where(jobs.c.status.in_(("queued", "running")))
+_IN_TRAINING = select(jobs.c.model_id).where(jobs.c.status.in_(ACTIVE))
 _FACE_MODEL = (
     select(models.c.id)
     .join(cohorts)
