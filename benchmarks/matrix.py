@@ -67,7 +67,7 @@ def watched(work: Work, processes: Callable, is_imported: Callable[[], bool] = l
 
 
 def is_imported(client: Client, name: str, load: Workload) -> bool:
-    if load.is_table:  # its training is asked for next. Counting the rows again and again would halve their rate
+    if load.is_table:  # its training is asked for next. Counting the rows again and again would slow the import
         return any(job.cohort == name for job in client.jobs())
     with suppress(GatewayError):  # until the cohort exists
         cohort = client.cohort(name)
